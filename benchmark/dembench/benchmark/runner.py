@@ -26,9 +26,9 @@ from dembench.core.task import ROLES, Role, Task, refuse_leakage
 
 @dataclass(frozen=True)
 class Run:
-    report: Report
+    report: Report | None  # None, as is the page, where the test labels are withheld
     predictions: Path
-    page: Path
+    page: Path | None
     notes: tuple[str, ...]  # what the model wants its user to know
 
 
@@ -47,7 +47,7 @@ def run(
     release = release if isinstance(release, Release) else Release.open(release)
     chosen = release.task(task)
     folds = _checked_folds(release, chosen)
-    labels = task_labels(release, chosen)
+    labels = None if release.manifest.labels_withheld else task_labels(release, chosen)
     new_model, values = model_factory(model, settings, seed)
 
     folder = Path(out)
@@ -65,7 +65,7 @@ def run(
                 fitted.append(_description(model, instance))
                 advance()
         predictions = _pooled(parts)
-        report = build_report(predictions, labels, seed=seed)
+        report = build_report(predictions, labels, seed=seed) if labels else None
         provenance = {
             "model": model,
             "settings": values,
@@ -80,7 +80,9 @@ def run(
             "versions": versions("numpy", "scipy", "scikit-learn"),
         }
         write_text(folder / PREDICTIONS, predictions.to_csv())
-        page = write_report(report, folder, f"{model} on {release.manifest.name}")
+        for name in (REPORT_JSON, REPORT_HTML):
+            (folder / name).unlink(missing_ok=True)
+        page = write_report(report, folder, f"{model} on {release.manifest.name}") if report else None
         write_document(folder / PROVENANCE, _as_json(provenance))
     return Run(
         report,

@@ -6,7 +6,13 @@ import sys
 
 import click
 
-from dembench.cli import benchmark_commands, curation_commands, demo_command, leaderboard_commands
+from dembench.cli import (
+    benchmark_commands,
+    curation_commands,
+    demo_command,
+    leaderboard_commands,
+    release_commands,
+)
 from dembench.cli.output import show_json, warn
 from dembench.core.errors import DembenchError
 
@@ -18,6 +24,12 @@ app = click.Group(
         curation_commands.synth,
         curation_commands.track,
         curation_commands.curate,
+        release_commands.verify,
+        release_commands.diff,
+        release_commands.withdraw,
+        release_commands.publish,
+        release_commands.rebuild,
+        release_commands.export,
         benchmark_commands.models,
         benchmark_commands.run,
         benchmark_commands.score,

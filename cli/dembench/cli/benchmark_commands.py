@@ -51,7 +51,13 @@ def run(
     with redirected(STDOUT, STDERR):  # a user's model may print
         done = benchmark.run(release, model, out, task=task, settings=settings, seed=seed, progress=True)
     output.warn(*done.notes)
-    if as_json:
+    if done.report is None or done.page is None:
+        output.warn("The release's test labels are withheld, so send the predictions to its maintainer.")
+        if as_json:
+            output.show_json({"predictions": done.predictions})
+        else:
+            output.show_paths({"Predictions": done.predictions})
+    elif as_json:
         output.show_json(done.report.to_dict())
     else:
         output.show_report(done.report)

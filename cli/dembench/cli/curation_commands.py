@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -34,27 +35,55 @@ def track(video: Path, out: Path, fps: float, jobs: int | None, as_json: bool) -
 @click.command()
 @click.argument("clips", type=options.PATH)
 @options.out("RELEASE")
+@click.option(
+    "--decisions",
+    type=options.PATH,
+    metavar="FILE",
+    help="Your keep, drop, same and different.  [default: decisions.csv beside CLIPS]",
+)
+@click.option(
+    "--face-model",
+    type=options.PATH,
+    metavar="FILE",
+    help="SFace's .onnx or dlib's .dat.  [default: SFace, downloaded]",
+)
+@click.option(
+    "--previous",
+    type=options.PATH,
+    metavar="RELEASE",
+    help="An earlier version elsewhere, whose splits and withdrawals hold.",
+)
+@options.cookies
 @options.config
 @options.sets
 @options.jobs
 @options.as_json
 def curate(
-    clips: Path, out: Path, config: Path | None, sets: tuple[str, ...], jobs: int | None, as_json: bool
+    clips: Path,
+    out: Path,
+    cookies: Path | None,
+    config: Path | None,
+    sets: tuple[str, ...],
+    as_json: bool,
+    **choices: Any,
 ) -> None:
-    """Track, gate and split clips into a release with its card.
+    """Download, gate, link and split clips into a release with its card.
 
-    CLIPS is a CSV file with the columns source, label and subject. Settings include gate.min_seconds,
-    gate.min_face_share, split.validation, split.test, split.seed, positive and name.
+    CLIPS is a table with the columns source (a link, a YouTube id or a path), label and subject. Settings
+    include gate.min_seconds, identity.faces, split.test, split.balance, download.max_height and licence.
     """
     from dembench.core.release import CARD
-    from dembench.core.settings import gather_settings
+    from dembench.curation.releasing.review import REVIEW
 
-    release = curation.curate(clips, out, settings=gather_settings(config, sets), jobs=jobs, progress=True)
+    release = curation.curate(
+        clips, out, settings=options.settings(config, sets, cookies), progress=True, **choices
+    )
+    flags = curation.review_flags(release)
     if as_json:
-        output.show_json(output.release_summary(release))
+        output.show_json(output.release_summary(release) | {"flags": [asdict(flag) for flag in flags]})
     else:
-        output.show_release(release)
-        output.show_paths({"Dataset card": out / CARD})
+        output.show_release(release, [flag.text for flag in flags])
+        output.show_paths({"Dataset card": out / CARD, "Review page": out / REVIEW})
     output.warn_if_unusable(release)
 
 

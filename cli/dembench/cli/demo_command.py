@@ -16,9 +16,17 @@ def demo(out: Path, jobs: int | None, as_json: bool) -> None:
     """Run the whole flow on a synthetic cohort."""
     from dembench.cli.demo import MODEL, run_demo
     from dembench.core.release import CARD
+    from dembench.curation.releasing.review import REVIEW
 
     done = run_demo(out, jobs=jobs, progress=True)
-    pages = {"Dataset card": done.release.root / CARD, "Report": done.run.page, "Leaderboard": done.site.page}
+    assert done.run.report is not None
+    assert done.run.page is not None
+    pages = {
+        "Dataset card": done.release.root / CARD,
+        "Review page": done.release.root / REVIEW,
+        "Report": done.run.page,
+        "Leaderboard": done.site.page,
+    }
     if as_json:
         results = {"report": done.run.report.to_dict(), "leaderboard": asdict(done.site.leaderboard)}
         output.show_json(results | {"pages": list(pages.values())})

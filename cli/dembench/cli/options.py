@@ -18,6 +18,9 @@ config = click.option("--config", type=PATH, metavar="FILE.toml", help="A file o
 sets = click.option(
     "--set", "sets", multiple=True, metavar="KEY=VALUE", help="Overrides the file. Repeatable."
 )
+cookies = click.option(
+    "--cookies", type=PATH, metavar="FILE", help="Cookies for downloads, in the Netscape format."
+)
 task = click.option("--task", metavar="NAME", help="The release's task.  [default: its first]")
 positive = click.option("--positive", metavar="CLASS", help="The positive class, where that is not obvious.")
 independent_rows = click.option(
@@ -36,3 +39,9 @@ labels = click.option(
 
 def out(metavar: str, text: str = "The folder to write.") -> Decorator:
     return click.option("--out", type=PATH, required=True, metavar=metavar, help=text)
+
+
+def settings(config: Path | None, sets: tuple[str, ...], cookies: Path | None) -> dict[str, Any]:
+    from dembench.core.settings import gather_settings
+
+    return gather_settings(config, sets) | ({"download.cookies": cookies} if cookies else {})

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dembench.benchmark import Report
-    from dembench.core import Release
+    from dembench.core import Recording, Release
     from dembench.leaderboards import Leaderboard
 
 _SYNTHETIC = "Synthetic data: these results say nothing about real people."
-_MOST_EXCLUSIONS_SHOWN = 20
+_MOST_LINES = 20
 
 
 def show_json(document: object) -> None:
@@ -67,6 +67,8 @@ def release_summary(release: "Release") -> dict[str, object]:
             role: len({row.subject for row in release.recordings if row.split == role}) for role in ROLES
         },
         "excluded": {row.id: row.excluded for row in release.recordings if row.excluded},
+        "withdrawn": release.manifest.withdrawn,
+        "faces_checked": release.manifest.face_model is not None,
         "tasks": release.manifest.tasks,
     }
 
@@ -86,7 +88,7 @@ def warn_if_unusable(release: "Release") -> None:
             )
 
 
-def show_release(release: "Release") -> None:
+def show_release(release: "Release", flags: Sequence[str] = ()) -> None:
     from dembench.core.release import split_sizes
 
     show(
@@ -98,12 +100,25 @@ def show_release(release: "Release") -> None:
     _show_table(
         ("Split", *labels), ((role, *(f"{s} ({r})" for s, r in cells)) for role, cells in sizes.items())
     )
-    if excluded := [row for row in release.recordings if row.excluded]:
+    show_exclusions([row for row in release.recordings if row.excluded])
+    notes = list(flags[:_MOST_LINES])
+    if len(flags) > _MOST_LINES:
+        notes.append(f"review.html shows the other {len(flags) - _MOST_LINES} things to look at.")
+    if release.manifest.withdrawn:
+        notes.append(f"Left out as withdrawn: {release.manifest.withdrawn} of the list's recordings.")
+    if release.manifest.face_note:
+        notes.append(f"Faces were not checked, because {release.manifest.face_note}.")
+    if notes:
+        show("", *notes)
+
+
+def show_exclusions(rows: Sequence["Recording"]) -> None:
+    if rows:
         show("")
-        for row in excluded[:_MOST_EXCLUSIONS_SHOWN]:
-            show(f"Excluded {row.id} ({', '.join(row.excluded)}): {' '.join(row.explanations)}")
-        if len(excluded) > _MOST_EXCLUSIONS_SHOWN:
-            show(f"recordings.jsonl explains the other {len(excluded) - _MOST_EXCLUSIONS_SHOWN}.")
+    for row in rows[:_MOST_LINES]:
+        show(f"Excluded {row.id} ({', '.join(row.excluded)}): {' '.join(row.explanations)}")
+    if len(rows) > _MOST_LINES:
+        show(f"review.html explains the other {len(rows) - _MOST_LINES}.")
 
 
 def _show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

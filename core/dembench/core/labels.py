@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dembench.core.arrays import Integers
+from dembench.core.attributes import PLACEHOLDERS
 from dembench.core.classes import class_key, name_key, obvious_positive, order_classes
 from dembench.core.errors import InputError, examples
 from dembench.core.release import Release
@@ -78,6 +79,10 @@ def read_labels(
 
 def task_labels(release: Release, task: Task, positive: str | None = None) -> Labels:
     """The labels of every recording that `task` tests."""
+    if release.manifest.labels_withheld:
+        raise InputError(
+            f"The test labels of {release.root} are withheld. Submit predictions to its maintainer."
+        )
     kept = release.kept
     tested = [kept[key] for key in {row.id for row in task.assignments if row.role == "test"}]
     rows = pd.DataFrame(
@@ -112,7 +117,7 @@ def is_synthetic(table: Table) -> bool:
 
 
 def _refuse_placeholders(table: Table, column: str) -> None:
-    unknown = table.cells[column].str.casefold().isin(["na", "n/a", "#n/a", "nan", "null", "?", "-"])
+    unknown = table.cells[column].str.casefold().isin(PLACEHOLDERS)
     table.refuse(unknown, column, "is marked as missing", "Fill it in or remove the row.")
 
 

@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 
 from dembench.core.arrays import Floats, Integers
 from dembench.core.errors import InputError, suggestion
-from dembench.core.stream import Stream, StreamFile
+from dembench.core.stream import Span, Stream, StreamFile
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,11 +17,14 @@ class Case:
     id: str
     streams: Mapping[str, StreamFile]
     root: Path
+    spans: Sequence[Span] | None = None  # the usable ones; None if the recording has not been cut into any
 
     def stream(self, name: str) -> Stream:
+        """The stream, valid only within the usable spans."""
         if name not in self.streams:
             raise InputError(f"Recording {self.id} has no stream '{name}'. {suggestion(name, self.streams)}")
-        return self.streams[name].open(self.root)
+        whole = self.streams[name].open(self.root)
+        return whole if self.spans is None else whole.within(self.spans)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,7 @@
 """Offline HTML pages and Markdown documents, in which users' text stays text."""
 
+import base64
+import hashlib
 import re
 from functools import cache
 
@@ -22,6 +24,13 @@ def _environment(package: str) -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters["text"] = _markdown_text
+
+    def script_hash(template: str) -> str:
+        """What lets this one script, and no other, run on a page."""
+        digest = hashlib.sha256(environment.get_template(template).render().encode()).digest()
+        return f"sha256-{base64.b64encode(digest).decode()}"
+
+    environment.globals["script_hash"] = script_hash
     return environment
 
 

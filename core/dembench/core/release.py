@@ -1,24 +1,39 @@
 """Releases: a folder with one row for each recording, its streams and its tasks."""
 
+import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
 from dembench.core.errors import InputError, examples, suggestion
-from dembench.core.files import PathLike, read_text, sha256, write_text
+from dembench.core.files import PathLike, atomic_writer, read_text
 from dembench.core.model import Case
-from dembench.core.stored import parse, read_document, write_document
-from dembench.core.stream import StreamFile
+from dembench.core.stored import document_text, parse, read_document, write_document
+from dembench.core.stream import Span, StreamFile
 from dembench.core.task import ROLES, Role, Task
 
 MANIFEST = "release.json"
 RECORDINGS = "recordings.jsonl"
 CARD = "README.md"
 TASKS = "tasks"
+TIES = "ties.jsonl"
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A measurement that failed the gate."""
+
+    measure: str
+    value: float
+    threshold: float
+    setting: str
 
 
 @dataclass(frozen=True)
@@ -26,16 +41,31 @@ class Recording:
     id: str
     subject: str  # a person
     group: str  # the people who must stay on one side of any split
-    label: str
+    label: str  # empty if it is withheld
     split: Role | None
     excluded: tuple[str, ...] = ()  # reason codes; empty when kept
     explanations: tuple[str, ...] = ()  # a sentence for each code
+    evidence: dict[str, Evidence] = field(default_factory=dict)  # by code, for those that were measured
+    kept_by_decision: bool = False
     source: str | None = None
     start: float | None = None
     end: float | None = None
+    spans: tuple[Span, ...] | None = None  # what models may use; None for all of it
+    unusable: tuple[tuple[float, float, str], ...] = ()  # the rest: start, end and a reason code
+    page: dict[str, str] = field(default_factory=dict)  # what a link's page said, such as its title
     attributes: dict[str, str] = field(default_factory=dict)
     measured: dict[str, float] = field(default_factory=dict)
     streams: dict[str, StreamFile] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, order=True)
+class Tie:
+    """Why two recordings, and so their subjects, are in one group."""
+
+    kind: str
+    a: str  # a recording's id
+    b: str
+    evidence: str
 
 
 @dataclass(frozen=True)
@@ -46,6 +76,13 @@ class Manifest:
     settings: dict[str, Any]
     versions: dict[str, str]
     checksums: dict[str, str]  # SHA-256 by path within the release
+    face_model: str | None = None  # that compared the faces
+    face_note: str = ""  # or why none did
+    split_supplied: bool = False
+    withdrawn: int = 0  # recordings
+    published: tuple[str, ...] | None = None  # in a published copy: what it includes beyond the least
+    labels_withheld: bool = False
+    placed: dict[str, Role] = field(default_factory=dict)  # everyone ever placed, by hash
 
 
 @dataclass(frozen=True)
@@ -61,18 +98,18 @@ class Release:
             raise InputError(
                 f"{root} is not a release: it has no {MANIFEST}. Make one with `dembench curate`."
             )
-        manifest = read_document(root / MANIFEST, Manifest)
-        shape = TypeAdapter(Recording)
-        lines = enumerate(read_text(root / RECORDINGS).split("\n"), start=1)
-        rows = (parse(line, shape, f"{root / RECORDINGS}, line {number},") for number, line in lines if line)
-        return cls(root, manifest, tuple(rows))
+        return cls(root, read_document(root / MANIFEST, Manifest), _read_lines(root / RECORDINGS, Recording))
+
+    @cached_property
+    def ties(self) -> tuple[Tie, ...]:
+        return _read_lines(self.root / TIES, Tie) if TIES in self.manifest.checksums else ()
 
     @property
     def kept(self) -> dict[str, Recording]:
         """The recordings that were not excluded, by id."""
         return {row.id: row for row in self.recordings if not row.excluded}
 
-    def task(self, name: str | None = None) -> Task:
+    def task(self, name: str | None = None, *, checked: bool = True) -> Task:
         names = self.manifest.tasks
         if not names:
             raise InputError(
@@ -83,13 +120,19 @@ class Release:
             raise InputError(f"{self.root} has no task '{name}'. {suggestion(name, names)}")
         path = self.root / TASKS / f"{name or names[0]}.json"
         task = read_document(path, Task)
+        if not checked:
+            return task
         # A holdout repeats the split column, so an edit to only one of them must not pass.
         kept, holdout = self.kept, len({(row.repeat, row.fold) for row in task.assignments}) == 1
+
+        def withheld(role: Role) -> bool:
+            return self.manifest.labels_withheld and role == "test"
+
         strays = [
             row.id
             for row in task.assignments
             if row.id not in kept
-            or task.label_map.get(kept[row.id].label) not in task.classes
+            or (task.label_map.get(kept[row.id].label) not in task.classes and not withheld(row.role))
             or (holdout and kept[row.id].split != row.role)
         ]
         if strays:
@@ -100,7 +143,7 @@ class Release:
         return task
 
     def case(self, recording: Recording) -> Case:
-        return Case(recording.id, recording.streams, self.root)
+        return Case(recording.id, recording.streams, self.root, recording.spans)
 
 
 def split_sizes(recordings: Sequence[Recording], labels: Sequence[str]) -> dict[Role, list[tuple[int, int]]]:
@@ -114,15 +157,31 @@ def split_sizes(recordings: Sequence[Recording], labels: Sequence[str]) -> dict[
 
 
 def write_release(
-    root: Path, manifest: Manifest, recordings: Sequence[Recording], tasks: Sequence[Task], card: str
+    root: Path,
+    manifest: Manifest,
+    recordings: Sequence[Recording],
+    tasks: Sequence[Task],
+    ties: Sequence[Tie],
+    documents: Mapping[str, bytes],
 ) -> Release:
-    """Write the tables, then the manifest with their checksums added to those of the streams."""
-    rows = "".join(json.dumps(asdict(row), ensure_ascii=False, allow_nan=False) + "\n" for row in recordings)
-    write_text(root / RECORDINGS, rows)
-    write_text(root / CARD, card)
-    task_files = {f"{TASKS}/{task.name}.json": task for task in tasks}
-    for name, task in task_files.items():
-        write_document(root / name, asdict(task))
-    checksums = {name: sha256(root / name) for name in (RECORDINGS, CARD, *task_files)}
-    write_document(root / MANIFEST, asdict(manifest) | {"checksums": {**checksums, **manifest.checksums}})
+    """Write the tables and documents, then the manifest with their checksums added to its own."""
+    files = {RECORDINGS: _lines(recordings), TIES: _lines(ties), **documents}
+    for task in tasks:
+        files[f"{TASKS}/{task.name}.json"] = document_text(asdict(task)).encode()
+    for name, content in files.items():
+        with atomic_writer(root / name) as file:
+            file.write(content)
+    checksums = manifest.checksums | {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    write_document(root / MANIFEST, asdict(manifest) | {"checksums": dict(sorted(checksums.items()))})
     return Release.open(root)
+
+
+def _lines(rows: Iterable[Recording | Tie]) -> bytes:
+    lines = (json.dumps(row, default=vars, ensure_ascii=False, allow_nan=False) + "\n" for row in rows)
+    return "".join(lines).encode()
+
+
+def _read_lines(path: Path, kind: type[T]) -> tuple[T, ...]:
+    shape = TypeAdapter(kind)
+    lines = enumerate(read_text(path).split("\n"), start=1)
+    return tuple(parse(line, shape, f"{path}, line {number},") for number, line in lines if line)

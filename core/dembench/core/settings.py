@@ -26,7 +26,7 @@ def gather_settings(config: Path | None, pairs: Iterable[str]) -> dict[str, Any]
     values: dict[str, Any] = {}
     if config is not None:
         try:
-            values.update(_dotted(tomllib.loads(read_text(config))))
+            values.update(dotted(tomllib.loads(read_text(config))))
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"{config} is not valid TOML: {error}.") from None
     for pair in pairs:
@@ -48,7 +48,7 @@ def as_value(text: str) -> Any:
 
 def check_settings(shape: type[S], values: Mapping[str, Any] | None) -> S:
     """Build `shape` from nested or dotted keys."""
-    refuse_unknown((key for key, _ in _dotted(values or {})), list(_keys(shape)))
+    refuse_unknown((key for key, _ in dotted(values or {})), list(_keys(shape)))
     return convert(TypeAdapter(shape), nested(values))
 
 
@@ -60,7 +60,7 @@ def refuse_unknown(keys: Iterable[str], known: Collection[str]) -> None:
 
 def nested(values: Mapping[str, Any] | None) -> dict[str, Any]:
     tree: dict[str, Any] = {}
-    for key, value in _dotted(values or {}):
+    for key, value in dotted(values or {}):
         *sections, name = key.split(".")
         branch = tree
         for section in sections:
@@ -81,10 +81,10 @@ def convert(kind: TypeAdapter[T], tree: Mapping[str, object]) -> T:
         raise InputError(f"Setting '{key}'{given}: {why}.") from None
 
 
-def _dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def dotted(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in values.items():
         if isinstance(value, Mapping) and all(isinstance(inner, str) for inner in value):
-            yield from _dotted(value, f"{prefix}{key}.")
+            yield from dotted(value, f"{prefix}{key}.")
         else:
             yield prefix + key, value
 

@@ -16,7 +16,11 @@ T = TypeVar("T")
 
 
 def write_document(path: Path, content: dict[str, Any]) -> None:
-    write_text(path, to_json({"format_version": FORMAT_VERSION, **content}))
+    write_text(path, document_text(content))
+
+
+def document_text(content: dict[str, Any]) -> str:
+    return to_json({"format_version": FORMAT_VERSION, **content})
 
 
 def read_document(path: Path, shape: type[T]) -> T:

@@ -2,15 +2,18 @@
 
 import struct
 import zipfile
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dembench.core.arrays import Booleans, Floats
 from dembench.core.errors import InputError
+
+Span: TypeAlias = tuple[float, float]  # in seconds; it includes its start and excludes its end
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,11 @@ class Stream:
 
     def __getitem__(self, rows: slice) -> "Stream":
         return Stream(self.values[rows], self.coordinates[rows], self.valid[rows], self.channels, self.axis)
+
+    def within(self, spans: Sequence[Span]) -> "Stream":
+        """The same stream, valid only within these spans, which are in order."""
+        inside = np.searchsorted(np.ravel(spans), self.coordinates, side="right") % 2 == 1
+        return replace(self, valid=self.valid & inside)
 
 
 @dataclass(frozen=True)

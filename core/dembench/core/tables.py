@@ -1,12 +1,8 @@
 """The one table reader: text cells, from files as people really save them."""
 
-import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,16 +10,13 @@ import numpy as np
 import pandas as pd
 
 from dembench.core.arrays import Booleans, Floats
+from dembench.core.attributes import commonest_spellings
 from dembench.core.errors import InputError, examples
-from dembench.core.files import PathLike, read_text
+from dembench.core.files import PathLike
+from dembench.core.table_files import frame_cells, read_table_file
 
 TableSource: TypeAlias = PathLike | pd.DataFrame
 Synonyms: TypeAlias = Mapping[str, Sequence[str]]
-
-MAX_BYTES = 256 * 2**20
-MAX_COLUMNS = 2_000
-_ROWS_ABOVE_HEADER = 50
-_SEPARATORS = ",;\t|"
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +44,9 @@ class Table:
         self.refuse(self.cells[column] == "", column, "is empty", fix)
         return self.cells[column]
 
+    def optional(self, column: str) -> list[str]:
+        return self.cells[column].tolist() if column in self else [""] * len(self.cells)
+
     def unique(self, column: str) -> "pd.Series[str]":
         cells = self.filled(column)
         self.refuse(cells.duplicated(keep=False), column, "is repeated", f"Give each row its own {column}.")
@@ -59,11 +55,7 @@ class Table:
     def categories(self, column: str, key: Callable[[str], str]) -> "pd.Series[str]":
         """A filled column in which spellings with one `key` all become the commonest of them."""
         cells = self.filled(column)
-        counts = Counter(cells.tolist())
-        chosen: dict[str, str] = {}
-        for spelling in sorted(counts, key=lambda text: (-counts[text], text.swapcase())):
-            chosen.setdefault(key(spelling), spelling)
-        return cells.map({spelling: chosen[key(spelling)] for spelling in counts})
+        return cells.map(commonest_spellings(cells.tolist(), key))
 
     def numbers(self, column: str) -> Floats:
         """A column of finite numbers, written with a decimal point, a decimal comma or a percent sign."""
@@ -85,8 +77,10 @@ class Table:
         return np.array([_number(cell) for cell in cells.str.replace(",", ".")])
 
 
-def read_table(source: TableSource, what: str, known: Synonyms, required: Sequence[str]) -> Table:
-    """Read a CSV or TSV file, or take a DataFrame.
+def read_table(
+    source: TableSource, what: str, known: Synonyms, required: Sequence[str], *, may_be_empty: bool = False
+) -> Table:
+    """Read a CSV, TSV, xlsx, JSONL or Parquet file, or take a DataFrame.
 
     `known` maps each column that the caller knows to its other names. Those columns get their main name,
     whatever their letter case; the others keep theirs. `what` names the table where it has no path.
@@ -97,11 +91,9 @@ def read_table(source: TableSource, what: str, known: Synonyms, required: Sequen
 
     if isinstance(source, pd.DataFrame):
         frame = source.reset_index(drop=any(name is None or name in source for name in source.index.names))
-        name, row_word, header = f"The {what} table", "row", [str(column).strip() for column in frame.columns]
-        cells = frame.astype("str").fillna("").set_axis(range(len(header)), axis="columns")
+        name, (row_word, header, cells) = f"The {what} table", frame_cells(frame)
     else:
-        name, row_word = str(source), "line"
-        header, cells = _read_file(Path(source), has_required)
+        name, (row_word, header, cells) = str(source), read_table_file(Path(source), has_required)
     if not has_required(header):
         missing = next(column for column in required if column not in _main_names(header, known))
         others = f" (or {', '.join(known[missing])})" if known[missing] else ""
@@ -113,7 +105,7 @@ def read_table(source: TableSource, what: str, known: Synonyms, required: Sequen
         raise InputError(f"{name} has more than one column named {repeated[0]}. Remove or rename the others.")
     cells = pd.DataFrame({column: cells[at].str.strip() for at, column in enumerate(names) if column})
     cells = cells[(cells != "").any(axis="columns")]
-    if cells.empty:
+    if cells.empty and not may_be_empty:
         raise InputError(f"{name} has a header but no rows. Add a row for each recording.")
     return Table(name, cells, row_word)
 
@@ -133,53 +125,3 @@ def _main_names(header: Sequence[str], known: Synonyms) -> list[str]:
         match = next((key for key in (main, *others) if key in keys), None)
         names = [main if key == match else column for key, column in zip(keys, names, strict=True)]
     return names
-
-
-def _read_file(path: Path, is_header: Callable[[Sequence[str]], bool]) -> tuple[list[str], pd.DataFrame]:
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl"):
-        raise InputError(f"{path} is not a CSV or TSV file. Save the table as 'CSV UTF-8'.")
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MiB for a table.")
-    text = read_text(path)
-    separator, header_line, header = _find_header(text, is_header)
-    if len(header) > MAX_COLUMNS:
-        raise InputError(f"{path} has more than the limit of {MAX_COLUMNS} columns for a table.")
-    if not is_header(header):
-        return header, pd.DataFrame()
-    lines, rows = [], []
-    line = header_line
-    try:
-        for line, row in _rows(text, separator, strict=True):
-            if line <= header_line:
-                continue
-            if len(row) != len(header):
-                if "".join(row[len(header) :]).strip():
-                    raise InputError(
-                        f"{path}, line {line}: {len(row)} cells under a header of {len(header)}. "
-                        f"Put quotes around any cell that holds {separator!r}."
-                    )
-                row = (row + [""] * len(header))[: len(header)]
-            if row != header:  # joined files repeat their header
-                lines.append(line)
-                rows.append(row)
-    except csv.Error as error:
-        raise InputError(f"{path}, after line {line}: {error}. Look for a stray quotation mark.") from None
-    return header, pd.DataFrame(rows, index=lines, columns=range(len(header)), dtype="str")
-
-
-def _find_header(text: str, is_header: Callable[[Sequence[str]], bool]) -> tuple[str, int, list[str]]:
-    """The separator, line and cells of the first row that names the columns, or else of the widest row."""
-    top = "".join(islice(io.StringIO(text[: 2**17 - 1]), _ROWS_ABOVE_HEADER + 1))
-    rows = [
-        (separator, line, [cell.strip() for cell in row])
-        for separator in _SEPARATORS
-        for line, row in _rows(top, separator, strict=False)
-    ]
-    rows.sort(key=lambda row: (row[1], -len(row[2])))
-    widest = max(rows, key=lambda row: len(row[2]), default=(",", 0, []))
-    return next((row for row in rows if is_header(row[2])), widest)
-
-
-def _rows(text: str, separator: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=strict)
-    return ((reader.line_num, row) for row in reader if row)

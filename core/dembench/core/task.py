@@ -2,8 +2,8 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from dembench.core.errors import CheckFailed, examples
@@ -38,6 +38,11 @@ class Task:
     def digest(self) -> str:
         return text_sha256(json.dumps(asdict(self), sort_keys=True))
 
+    def renamed(self, ids: Mapping[str, str]) -> "Task":
+        """The task on just these recordings, each under its new id."""
+        rows = (row._replace(id=ids[row.id]) for row in self.assignments if row.id in ids)
+        return replace(self, assignments=tuple(sorted(rows)))
+
     def folds(self) -> list[dict[Role, list[str]]]:
         """The ids in each role, for each repeat and fold in turn."""
         folds: dict[tuple[int, int], dict[Role, list[str]]] = defaultdict(
@@ -55,10 +60,10 @@ def refuse_leakage(placed: Iterable[tuple[str, str, Role]], place: str, fix: str
     for unit, subject, role in placed:
         roles[unit].add(role)
         subjects[unit].add(subject)
-    leaks = [
+    leaks = dict.fromkeys(
         f"{' + '.join(sorted(subjects[unit]))} ({' and '.join(role for role in ROLES if role in found)})"
         for unit, found in sorted(roles.items())
         if len(found) > 1
-    ]
+    )
     if leaks:
         raise CheckFailed(f"{place}: these people are on both sides of a split: {examples(leaks, 10)}. {fix}")

@@ -1,4 +1,11 @@
 from .pipeline import curate as curate
+from .releasing.comparing import diff_releases as diff_releases
+from .releasing.exporting import export_clips as export_clips
+from .releasing.flags import review_flags as review_flags
+from .releasing.publishing import publish as publish
+from .releasing.rebuilding import rebuild as rebuild
+from .releasing.verifying import verify as verify
+from .releasing.withdrawing import withdraw as withdraw
 from .synthetic.clips import synth_clips as synth_clips
 from .tracking.track_file import TrackSummary as TrackSummary
 from .tracking.track_file import track as track

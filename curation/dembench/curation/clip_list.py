@@ -5,11 +5,14 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
 
 import numpy as np
 import pandas as pd
 
-from dembench.core.errors import InputError
+from dembench.core.attributes import commonest_spellings
+from dembench.core.classes import name_key
 from dembench.core.files import text_sha256
 from dembench.core.labels import (
     ID_NAMES,
@@ -17,13 +20,26 @@ from dembench.core.labels import (
     SUBJECT_NAMES,
     is_synthetic,
     read_label_column,
-    read_subject_column,
 )
 from dembench.core.tables import Table, read_table
 from dembench.core.task import Role
+from dembench.curation.download.links import Link, is_url, parse_link
 
 _COLUMNS = {
-    "source": ("path", "file", "filename", "file_name", "file_path", "video", "url", "link", "video_id"),
+    "source": (
+        "path",
+        "file",
+        "filename",
+        "file_name",
+        "file_path",
+        "video",
+        "url",
+        "link",
+        "video_id",
+        "youtube_id",
+        "video_url",
+        "youtube_url",
+    ),
     "label": LABEL_NAMES,
     "id": ID_NAMES,
     "subject": SUBJECT_NAMES,
@@ -38,7 +54,8 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_LINK = re.compile(r"[a-z][a-z0-9+.-]+://|www\.|youtu\.be/", re.IGNORECASE)
+# "NA" is left out, since it may be someone's initials.
+_NO_NAME = ("", "n/a", "#n/a", "?", "-", "unknown")
 _CLOCK_TIME = re.compile(
     r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?(\d{1,9}(?:\.\d*|,\d\d?)?(?:[eE][-+]0?\d)?)", re.ASCII
 )
@@ -48,14 +65,20 @@ _CLOCK_TIME = re.compile(
 class Clip:
     id: str
     source: str
-    path: Path | None  # None for a link
+    path: Path | None  # either this or a link
+    link: Link | None
     label: str
     subject: str
+    named: bool  # if not, `subject` stands in for a name
     channel: str | None
     start: float | None
     end: float | None
     split: Role | None
     attributes: dict[str, str]
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.start and self.end is None
 
 
 @dataclass(frozen=True)
@@ -64,48 +87,58 @@ class ClipList:
     clips: tuple[Clip, ...]  # sorted by id, so that row order changes nothing
     synthetic: bool
 
+    @property
+    def has_split(self) -> bool:
+        return any(clip.split for clip in self.clips)
 
-def read_clip_list(path: Path, *, one_clip_per_person: bool = False) -> ClipList:
+
+def read_clip_list(path: Path) -> ClipList:
     table = read_table(path, "clips", _COLUMNS, required=("source", "label"))
     sources = table.filled("source").tolist()
+    places = [_place(path.parent, source) for source in sources]
+    sources = [
+        place.url if isinstance(place, Link) else text for place, text in zip(places, sources, strict=True)
+    ]
     starts, ends = _seconds(table, "start"), _seconds(table, "end")
     backwards = [end is not None and end <= (start or 0) for start, end in zip(starts, ends, strict=True)]
     table.refuse(np.array(backwards), "end", "is not after start", "Give both in seconds or as h:mm:ss.")
-    ids = table.unique("id").tolist() if "id" in table else _ids_from_sources(table, starts, ends)
+    ids = table.unique("id").tolist() if "id" in table else _ids_from_sources(table, places, starts, ends)
 
-    if "subject" in table:
-        subjects = read_subject_column(table).tolist()
-    elif one_clip_per_person:
-        subjects = ids
-    else:
-        raise InputError(
-            f"{path} has no subject column, so one person could land on both sides of the split. Add one, "
-            "or pass --set identity.one_clip_per_person=true if no one appears in two clips."
-        )
+    names = table.optional("subject")
+    spellings = commonest_spellings([name for name in names if name.casefold() not in _NO_NAME], name_key)
     labels, splits = read_label_column(table).tolist(), _splits(table)
     others = table.cells.drop(columns=list(_COLUMNS), errors="ignore")
     attributes = {str(column): others[column].tolist() for column in sorted(others.columns)}
-    channels = _optional(table, "channel")
+    channels = table.optional("channel")
     clips = (
         Clip(
             id=ids[row],
-            source=source,
-            path=None if _LINK.match(source) else _local_path(path.parent, source),
+            source=sources[row],
+            path=place if isinstance(place, Path) else None,
+            link=place if isinstance(place, Link) else None,
             label=labels[row],
-            subject=subjects[row],
+            subject=spellings.get(names[row], f"unnamed {ids[row]}"),
+            named=names[row] in spellings,
             channel=channels[row] or None,
             start=starts[row],
             end=ends[row],
             split=splits[row],
             attributes={column: cells[row] for column, cells in attributes.items() if cells[row]},
         )
-        for row, source in enumerate(sources)
+        for row, place in enumerate(places)
     )
     return ClipList(str(path), tuple(sorted(clips, key=lambda clip: clip.id)), is_synthetic(table))
 
 
-def _optional(table: Table, column: str) -> list[str]:
-    return table.cells[column].tolist() if column in table else [""] * len(table.cells)
+def _place(folder: Path, source: str) -> Path | Link:
+    """A file wins over a YouTube id with its name."""
+    if source.lower().startswith("file:"):
+        return Path(url2pathname(urlsplit(source).path))
+    link = parse_link(source)
+    if link and is_url(source):
+        return link
+    local = _local_path(folder, source)
+    return link if link and not os.path.lexists(local) else local
 
 
 def _local_path(folder: Path, source: str) -> Path:
@@ -114,7 +147,7 @@ def _local_path(folder: Path, source: str) -> Path:
 
 
 def _seconds(table: Table, column: str) -> list[float | None]:
-    cells = _optional(table, column)
+    cells = table.optional(column)
     matches = [_CLOCK_TIME.fullmatch(cell) for cell in cells]
     bad = np.array([bool(cell) and not match for cell, match in zip(cells, matches, strict=True)])
     table.refuse(bad, column, "is not a time", "Write seconds (75.5), m:ss (1:15.5) or h:mm:ss.")
@@ -127,7 +160,7 @@ def _seconds(table: Table, column: str) -> list[float | None]:
 
 
 def _splits(table: Table) -> list[Role | None]:
-    cells = _optional(table, "split")
+    cells = table.optional("split")
     if not any(cells):
         return [None] * len(cells)
     roles = [_ROLES.get(cell.casefold()) for cell in cells]
@@ -136,13 +169,18 @@ def _splits(table: Table) -> list[Role | None]:
     return roles
 
 
-def _ids_from_sources(table: Table, starts: list[float | None], ends: list[float | None]) -> list[str]:
-    """The file's name without its ending, and then any span.
+def _ids_from_sources(
+    table: Table, places: list[Path | Link], starts: list[float | None], ends: list[float | None]
+) -> list[str]:
+    """The file's name without its ending, or the YouTube id, and then any span.
 
     Where names collide a hash tells them apart, because their folders are often named after the labels.
     """
-    sources = [source.replace("\\", "/") for source in table.cells["source"]]
-    stems = {source: PurePosixPath(source).stem or source for source in sources}
+    sources = [
+        place.url if isinstance(place, Link) else source.replace("\\", "/")
+        for place, source in zip(places, table.cells["source"], strict=True)
+    ]
+    stems = {source: _stem(place) or source for source, place in zip(sources, places, strict=True)}
     users = Counter(stems.values())
     ids = [
         (stems[source] if users[stems[source]] == 1 else f"{stems[source]}-{text_sha256(source)[:8]}")
@@ -151,3 +189,9 @@ def _ids_from_sources(table: Table, starts: list[float | None], ends: list[float
     ]
     table.refuse(pd.Series(ids).duplicated(keep=False), "source", "is repeated", "List each clip once.")
     return ids
+
+
+def _stem(place: Path | Link) -> str:
+    if isinstance(place, Path):
+        return place.stem
+    return place.youtube_id or PurePosixPath(unquote(urlsplit(place.url).path)).stem or place.host

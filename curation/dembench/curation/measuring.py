@@ -1,9 +1,9 @@
-"""Tracking every clip of a release once. Finished clips are remembered, so a rerun or a resume skips them."""
+"""Decoding every clip of a release once. Finished clips are remembered, so a rerun or a resume skips them."""
 
 import json
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,27 +12,36 @@ from dembench.core.files import PARTIAL_SUFFIX, sha256, text_sha256
 from dembench.core.folders import WORK_FOLDER
 from dembench.core.parallel import parallel_map, worker_count
 from dembench.core.stored import read_document, write_document
-from dembench.curation.tracking.track_file import TRACKER_VERSION, TrackSummary, track
+from dembench.curation.gate.inspection import INSPECTION_VERSION, write_inspection
+from dembench.curation.gate.probe import Probe
+from dembench.curation.reasons import Refusal
+from dembench.curation.tracking.track_file import TRACKER_VERSION, TrackSummary, track_watched
 from dembench.curation.video.faults import VideoError
 from dembench.curation.video.folder import frame_files
 from dembench.curation.video.source import Video
 
 STREAMS = "streams"
-_NOTES = f"{WORK_FOLDER}/measured"
+_CACHE = f"{WORK_FOLDER}/measured"
+_BY_FILE = f"{WORK_FOLDER}/seen"
 
 
 @dataclass(frozen=True)
 class Tracked:
     content: str  # SHA-256 of the source
     summary: TrackSummary
-    file: str  # within the release
-    checksum: str  # of that file
+    kilobits_per_second: float
+    file: str  # the track, within the release
+    checksums: tuple[str, str]  # of the track and the inspection
+    stamps: str = ""  # of the same two; while these hold, the files need not be read
 
 
 @dataclass(frozen=True)
-class Refusal:
-    code: str
-    explanation: str
+class _Note:
+    result: Tracked | Refusal
+
+
+def inspection_path(root: Path, track: str) -> Path:
+    return root / _CACHE / Path(track).name
 
 
 def measure_videos(
@@ -41,14 +50,13 @@ def measure_videos(
     results: dict[Video, Tracked | Refusal] = {}
     pending: dict[Video, int] = {}
     for video in dict.fromkeys(videos):
-        tracked, size = None, 0
-        with suppress(OSError, ValueError, VideoError):  # a worker will find out what is wrong
-            tracked = _remembered(_note(video, root), root)
-            size = 0 if tracked else sum(path.stat().st_size for path in _files(video))
-        if tracked:
-            results[video] = tracked
-        else:
-            pending[video] = size
+        try:
+            if result := _remembered(_note(video, root), root):
+                results[video] = result
+            else:
+                pending[video] = sum(path.stat().st_size for path in _files(video))
+        except (OSError, ValueError, VideoError) as error:
+            results[video] = _refusal(error)
     # The largest go first, so that no worker is left alone with one at the end.
     order = sorted(pending, key=pending.__getitem__, reverse=True)
     cores_each = max(1, worker_count(jobs) // max(1, len(order)))
@@ -62,54 +70,96 @@ def measure_videos(
     return results | dict(zip(order, measured, strict=True))
 
 
-def remove_unused_streams(root: Path, used: Iterable[str]) -> None:
-    """Delete the tracks of clips that left the list, and what a killed run left half written."""
-    keep = {root / file for file in used}
-    for path in [*(root / STREAMS).glob("track-*.npz"), *(root / STREAMS).glob(f".*{PARTIAL_SUFFIX}")]:
-        if path not in keep:
+def remove_unused(root: Path, tracks: Iterable[str]) -> None:
+    """Delete all that was measured of clips with none of these tracks, and what a killed run half wrote."""
+    used = {Path(track).stem for track in tracks}
+    for path in [*(root / STREAMS).glob("track-*"), *(root / _CACHE).glob("*")]:
+        if path.name.partition(".")[0] not in used:
+            path.unlink(missing_ok=True)
+    for path in [*root.glob(f".*{PARTIAL_SUFFIX}"), *root.glob(f"*/.*{PARTIAL_SUFFIX}")]:
+        path.unlink(missing_ok=True)
+    for path in (root / _BY_FILE).glob("*"):
+        result = _read(path)
+        if result is None or (isinstance(result, Tracked) and Path(result.file).stem not in used):
             path.unlink(missing_ok=True)
 
 
 def _measure(video: Video, root: Path, cores: int) -> Tracked | Refusal:
     try:
+        note = _note(video, root)
         video.estimated_frames()  # refuses most bad files before they are read whole
-        note, content = _note(video, root), _content_hash(video)
+        content = _content_hash(video)
     except VideoError as error:
-        return Refusal(error.code, error.reason)
+        result: Tracked | Refusal = _refusal(error)
     except (OSError, ValueError) as error:
-        return Refusal("unreadable", f"It cannot be read: {getattr(error, 'strerror', error)}.")
+        return _refusal(error)
+    else:
+        result = _track(video, content, root, cores)
+    with suppress(OSError, VideoError):  # the video went away meanwhile
+        if note == _note(video, root):
+            write_document(note, asdict(_Note(result)))
+    return result
+
+
+def _track(video: Video, content: str, root: Path, cores: int) -> Tracked | Refusal:
     # The name shows nothing of the source, whose own name often holds a label.
-    name = f"track-{_digest(content, video)}"
-    file, content_note = f"{STREAMS}/{name}.npz", root / _NOTES / f"{name}.json"
-    tracked = _remembered(content_note, root)  # if the video was only moved, copied or touched
-    if tracked is None:
+    file = f"{STREAMS}/track-{_digest(content, video)}.npz"
+    inspection = inspection_path(root, file)
+    note = inspection.with_suffix(".json")
+    tracked = _remembered(note, root)  # if the video was only moved, copied or touched
+    if not isinstance(tracked, Tracked):
         try:
-            summary = track(video, root / file, jobs=cores)
+            summary, noted = track_watched(video, root / file, Probe, jobs=cores, progress=False)
+            kilobits = sum(path.stat().st_size for path in _files(video)) / 125
+            rate = round(kilobits * summary.fps / (video.estimated_frames() or summary.frames), 1)
         except VideoError as error:
-            return Refusal(error.code, error.reason)
-        tracked = Tracked(content, summary, file, sha256(root / file))
-        write_document(content_note, asdict(tracked))
-    write_document(note, asdict(tracked))
-    return tracked
+            return _refusal(error)
+        write_inspection(inspection, root / file, noted)
+        tracked = Tracked(content, summary, rate, file, (sha256(root / file), sha256(inspection)))
+        write_document(note, asdict(_Note(tracked)))
+    return replace(tracked, stamps=_stamps([root / file, inspection]))
 
 
-def _remembered(note: Path, root: Path) -> Tracked | None:
-    """What a note says, unless it or its track is missing or damaged."""
+def _refusal(error: Exception) -> Refusal:
+    if isinstance(error, VideoError):
+        return Refusal(error.code, error.reason)
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
+        return Refusal("missing", "There is no such file. Check the path.")
+    return Refusal("unreadable", f"It cannot be read: {getattr(error, 'strerror', error)}.")
+
+
+def _read(note: Path) -> Tracked | Refusal | None:
     try:
-        tracked = read_document(note, Tracked)
-        return tracked if sha256(root / tracked.file) == tracked.checksum else None
-    except (OSError, ValueError, InputError):
+        return read_document(note, _Note).result
+    except InputError:
         return None
+
+
+def _remembered(note: Path, root: Path) -> Tracked | Refusal | None:
+    """What a note says, unless it or one of its files is missing or damaged."""
+    result = _read(note)
+    if not isinstance(result, Tracked):
+        return result
+    files = [root / result.file, inspection_path(root, result.file)]
+    with suppress(OSError):
+        if _stamps(files) == result.stamps or tuple(map(sha256, files)) == result.checksums:
+            return result
+    return None
 
 
 def _files(video: Video) -> list[Path]:
     return frame_files(video.path) if video.path.is_dir() else [video.path]
 
 
+def _stamps(files: Iterable[Path]) -> str:
+    """Any change to one of the files changes this."""
+    stats = [(str(path), (s := path.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for path in files]
+    return text_sha256(json.dumps(stats))
+
+
 def _note(video: Video, root: Path) -> Path:
-    """Where the result for this very file is noted. Any change to the file changes the place."""
-    stats = [(str(path), (s := path.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for path in _files(video)]
-    return root / _NOTES / f"{_digest(stats, video)}.json"
+    """Where the result for this very file is noted."""
+    return root / _BY_FILE / f"{_digest(_stamps(_files(video)), video)}.json"
 
 
 def _content_hash(video: Video) -> str:
@@ -117,6 +167,8 @@ def _content_hash(video: Video) -> str:
     return hashes[0] if len(hashes) == 1 else text_sha256("".join(hashes))
 
 
-def _digest(source: object, video: Video) -> str:
+def _digest(source: str, video: Video) -> str:
     fps = video.folder_fps if video.path.is_dir() else None
-    return text_sha256(json.dumps([source, video.start, video.end, fps, TRACKER_VERSION]))[:24]
+    return text_sha256(
+        json.dumps([source, video.start, video.end, fps, TRACKER_VERSION, INSPECTION_VERSION])
+    )[:24]

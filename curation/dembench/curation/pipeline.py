@@ -1,38 +1,30 @@
 """`curate`: from a clip list to a release."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from dembench.core.classes import name_key, order_classes
-from dembench.core.errors import InputError
-from dembench.core.files import PathLike
+from dembench.core.classes import order_classes
+from dembench.core.errors import InputError, examples
+from dembench.core.files import PathLike, sha256, text_sha256
 from dembench.core.folders import output_folder
-from dembench.core.release import (
-    CARD,
-    MANIFEST,
-    RECORDINGS,
-    TASKS,
-    Manifest,
-    Recording,
-    Release,
-    write_release,
-)
+from dembench.core.release import MANIFEST, Manifest, Recording, Release
 from dembench.core.settings import check_settings
 from dembench.core.stored import versions
-from dembench.core.task import Assignment, Task, refuse_leakage
-from dembench.curation.card import dataset_card
-from dembench.curation.clip_list import Clip, ClipList, read_clip_list
-from dembench.curation.gate import gate
-from dembench.curation.groups import join_subjects, loose_spelling
-from dembench.curation.measuring import STREAMS, Refusal, Tracked, measure_videos, remove_unused_streams
-from dembench.curation.settings import CurateSettings, SplitSettings
-from dembench.curation.splits import carve_validation, split_groups
-from dembench.curation.tracking.track_file import track_streams
-from dembench.curation.video.source import Video
-
-_LINK_REFUSAL = Refusal("not_local", "It is a link. Download it, and list the file instead.")
+from dembench.core.task import Assignment, Task
+from dembench.curation.building import build_rows, check_supplied_split
+from dembench.curation.clip_list import ClipList, read_clip_list
+from dembench.curation.decisions import Decisions, find_decisions, read_decisions
+from dembench.curation.earlier import Earlier, without_withdrawn
+from dembench.curation.identity.face_models import SFACE_FILE, FaceModel, default_model, named_model
+from dembench.curation.local import Local
+from dembench.curation.marks import WITHDRAWN, add_withdrawn, ledger_beside, read_withdrawn
+from dembench.curation.measuring import Tracked, remove_unused
+from dembench.curation.releasing.writing import RELEASE_NAMES, documents_intact, write_curated
+from dembench.curation.settings import CurateSettings, IdentitySettings
+from dembench.curation.sourcing import source_clips
+from dembench.curation.splits.features import balanced_columns
+from dembench.curation.splits.placing import place
 
 
 def curate(
@@ -40,119 +32,116 @@ def curate(
     out: PathLike,
     *,
     settings: Mapping[str, Any] | None = None,
+    decisions: PathLike | None = None,
+    face_model: PathLike | None = None,
+    previous: PathLike | None = None,
     jobs: int | None = None,
     progress: bool = False,
 ) -> Release:
-    """Track, gate and split the clips in a list. A rerun into the same folder tracks only what changed."""
-    chosen = check_settings(CurateSettings, settings)
-    listed = read_clip_list(Path(clips), one_clip_per_person=chosen.identity.one_clip_per_person)
+    """Download, gate, link and split the clips in a list. A rerun does only what changed.
+
+    `previous` is an earlier version in another folder, whose splits and withdrawals carry over.
+    """
     # What the list alone shows to be wrong stops the job before its long part.
-    classes = order_classes((clip.label for clip in listed.clips), chosen.positive)
-    _safe_groups(listed, {})
+    chosen, list_path, root = check_settings(CurateSettings, settings), Path(clips), Path(out)
+    offered, local = read_clip_list(list_path), Local.read(root)
+    last_used = Path(local.decisions_file) if local.decisions_file else None
+    decisions_file = find_decisions(
+        Path(decisions) if decisions else None, last_used, [list_path.parent, root]
+    )
+    decided = read_decisions(decisions_file, offered.clips) if decisions_file else Decisions()
+    classes = order_classes((clip.label for clip in offered.clips), chosen.positive)
+    balance = balanced_columns(chosen.split.balance, [clip.attributes for clip in offered.clips])
+    folders = [root, *([Release.open(previous).root] if previous else [])]
+    withdrawn = read_withdrawn(ledger_beside(list_path), *(folder / WITHDRAWN for folder in folders))
+    listed, decided = without_withdrawn(offered, decided, withdrawn, {})
+    check_supplied_split(listed, decided, chosen)
+    model, face_note = _face_model(listed, chosen.identity, Path(face_model) if face_model else None)
 
-    root = Path(out)
-    with output_folder(root, "release", (MANIFEST, RECORDINGS, CARD, TASKS, STREAMS)):
-        videos = {c.id: Video(c.path, c.start, c.end, chosen.folder_fps) for c in listed.clips if c.path}
-        measured = measure_videos(list(videos.values()), root.absolute(), jobs=jobs, progress=progress)
-        results = {key: measured[video] for key, video in videos.items()}
-        tracked = {key: result for key, result in results.items() if isinstance(result, Tracked)}
+    with output_folder(root, "release", RELEASE_NAMES):
+        earlier = Earlier.read(folders, fresh=chosen.split.fresh)
+        sourced = source_clips(listed.clips, root, chosen, jobs=jobs, progress=progress)
+        contents = {key: s.result.content for key, s in sourced.items() if isinstance(s.result, Tracked)}
+        listed, decided = without_withdrawn(listed, decided, withdrawn, contents)
+        tools = versions("av", "ai-edge-litert", "opencv-python-headless")
+        inputs = repr(
+            (offered, chosen, decided, sourced, model, face_note, sorted(withdrawn), tools, previous)
+        )
+        if (
+            not chosen.split.fresh
+            and _is_built(root, inputs, local)
+            and local.decisions_file == _text(decisions_file)
+        ):
+            return Release.open(root)
 
-        groups = _safe_groups(listed, tracked)
-        rows = [
-            _recording(c, groups[c.subject], results.get(c.id, _LINK_REFUSAL), chosen) for c in listed.clips
-        ]
-        rows, earlier_checksums = _with_earlier_tracks(_with_splits(rows, chosen.split), root)
-        checksums = earlier_checksums | {result.file: result.checksum for result in tracked.values()}
+        rows, ties = build_rows(listed, sourced, decided, chosen, model, root, jobs=jobs, progress=progress)
+        rows, placed = place(rows, chosen.split, earlier.placed, balance)
+        rows, checksums = earlier.with_kept_tracks(rows)
+        results = (sourced[row.id].result for row in rows)
+        checksums |= {result.file: result.checksums[0] for result in results if isinstance(result, Tracked)}
         tasks = _tasks(rows, classes)
         manifest = Manifest(
-            name=chosen.name or Path(clips).stem,
+            name=chosen.name or list_path.stem,
             synthetic=listed.synthetic,
             tasks=tuple(task.name for task in tasks),
             settings=chosen.model_dump(),
-            versions=versions("av", "ai-edge-litert", "opencv-python-headless"),
-            checksums=dict(sorted(checksums.items())),
+            versions=tools,
+            checksums=checksums,
+            face_model=model.name if model else None,
+            face_note=face_note,
+            split_supplied=listed.has_split,
+            withdrawn=len(offered.clips) - len(listed.clips),
+            placed={mark: role for mark, role in placed.items() if mark not in withdrawn},
         )
-        supplied = listed.clips[0].split is not None
-        release = write_release(root, manifest, rows, tasks, dataset_card(manifest, rows, tasks, supplied))
-        remove_unused_streams(root, checksums)
+        add_withdrawn(root / WITHDRAWN, withdrawn)
+        earlier.hand_over_key(root)
+        release = write_curated(root, manifest, rows, tasks, ties, decided)
+        remove_unused(root, checksums)
+        videos = {row.id: str(path) for row in rows if (path := sourced[row.id].path)}
+        contents = {key: contents[key] for key in videos if key in contents}
+        Local(_text(list_path), _text(decisions_file), decided, videos, contents, _stamp(root, inputs)).write(
+            root
+        )
     return release
 
 
-def _safe_groups(listed: ClipList, tracked: Mapping[str, Tracked]) -> dict[str, str]:
-    """Join subjects by file, channel or nearly the same name, and refuse a supplied split that parts them."""
-    ties: list[tuple[str, tuple[str, object]]] = []
-    for clip in listed.clips:
-        ties.append((clip.subject, ("source", clip.path or clip.source)))
-        ties.append((clip.subject, ("spelling", loose_spelling(clip.subject))))
-        if clip.channel:
-            ties.append((clip.subject, ("channel", name_key(clip.channel))))
-        if clip.id in tracked:
-            ties.append((clip.subject, ("content", tracked[clip.id].content)))
-    groups = join_subjects(ties)
-    refuse_leakage(
-        ((groups[clip.subject], clip.subject, clip.split) for clip in listed.clips if clip.split),
-        listed.name,
-        "Names joined by + are one group. Give each one split, or remove the split column.",
-    )
-    return groups
-
-
-def _recording(clip: Clip, group: str, result: Tracked | Refusal, settings: CurateSettings) -> Recording:
-    refusals = gate(result.summary, settings.gate) if isinstance(result, Tracked) else [result]
-    return Recording(
-        id=clip.id,
-        subject=clip.subject,
-        group=group,
-        label=clip.label,
-        split=None if refusals else clip.split,
-        excluded=tuple(refusal.code for refusal in refusals),
-        explanations=tuple(refusal.explanation for refusal in refusals),
-        source=clip.source,
-        start=clip.start,
-        end=clip.end,
-        attributes=clip.attributes | ({"channel": clip.channel} if clip.channel else {}),
-        measured=asdict(result.summary) if isinstance(result, Tracked) else {},
-        streams=track_streams(result.file) if isinstance(result, Tracked) else {},
-    )
-
-
-def _with_splits(rows: Sequence[Recording], settings: SplitSettings) -> list[Recording]:
-    kept = [row for row in rows if not row.excluded]
-    supplied = {row.split for row in kept if row.split}
-    if not supplied:
-        roles = split_groups(((row.group, row.label) for row in kept), settings)
-    elif "validation" not in supplied:
-        roles = carve_validation(((row.group, row.label) for row in kept if row.split == "train"), settings)
+def _face_model(
+    listed: ClipList, settings: IdentitySettings, file: Path | None
+) -> tuple[FaceModel | None, str]:
+    """The model, or else why faces are not compared."""
+    unnamed = [] if settings.one_clip_per_person else [clip.id for clip in listed.clips if not clip.named]
+    if file and not settings.faces:
+        raise InputError("A face model was named, and identity.faces is false. Drop one of the two.")
+    if file:
+        return named_model(file), ""
+    if not settings.faces:
+        why = "the check was turned off"
+    elif listed.synthetic:
+        why = "a face model cannot tell drawn faces apart"
+    elif model := default_model(insist=bool(unnamed)):
+        return model, ""
     else:
-        roles = {}
-    return [row if row.excluded else replace(row, split=roles.get(row.group, row.split)) for row in rows]
-
-
-def _with_earlier_tracks(rows: Sequence[Recording], root: Path) -> tuple[list[Recording], dict[str, str]]:
-    """A clip whose video has gone since the last release keeps its track, which may be all that is left.
-
-    Also returns the checksums of those tracks.
-    """
-    try:
-        earlier = Release.open(root)
-    except InputError:
-        return list(rows), {}
-    before = {(row.source, row.start, row.end): row for row in earlier.recordings if row.streams}
-    gone = {
-        row.id: old
-        for row in rows
-        if not row.streams and (old := before.get((row.source, row.start, row.end)))
-    }
-    if gone and not any(row.streams for row in rows):
+        why = "the face model could not be downloaded"
+    if unnamed:
         raise InputError(
-            f"None of the videos behind {root} can be read now, such as {next(iter(gone.values())).source}, "
-            "so the release was left as it is. Put them back, or correct their paths in the clip list."
+            f"{listed.name} names no subject for {examples(unnamed)}, and faces cannot be compared because "
+            f"{why}. One person could land on both sides of the split. Choose one: fill in a subject column; "
+            f"pass --face-model with a copy of {SFACE_FILE}; or, if no one appears in two clips, "
+            "pass --set identity.one_clip_per_person=true."
         )
-    files = {file.path for old in gone.values() for file in old.streams.values()}
-    return (
-        [replace(row, streams=gone[row.id].streams) if row.id in gone else row for row in rows],
-        {path: checksum for path, checksum in earlier.manifest.checksums.items() if path in files},
-    )
+    return None, why
+
+
+def _stamp(root: Path, inputs: str) -> str:
+    return text_sha256(inputs + sha256(root / MANIFEST))
+
+
+def _is_built(root: Path, inputs: str, local: Local) -> bool:
+    return (root / MANIFEST).is_file() and local.built_from == _stamp(root, inputs) and documents_intact(root)
+
+
+def _text(path: Path | None) -> str | None:
+    return str(path.absolute()) if path else None
 
 
 def _tasks(rows: Sequence[Recording], listed_classes: Sequence[str]) -> list[Task]:

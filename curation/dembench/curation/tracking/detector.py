@@ -1,10 +1,12 @@
 """Finding a face with no hint of where it is: MediaPipe's BlazeFace models."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from dembench.core.arrays import Floats, Pixels
 from dembench.curation.tracking.model_files import FAR_DETECTOR, NEAR_DETECTOR, model_bytes
 from dembench.curation.tracking.network import Network
 from dembench.curation.tracking.square import Square
@@ -26,6 +28,16 @@ NEAR = DetectorKind(NEAR_DETECTOR, 128, ((8, 2), (16, 6)), 0.5)
 FAR = DetectorKind(FAR_DETECTOR, 192, ((4, 1),), 0.75)
 
 
+@dataclass(frozen=True, eq=False)
+class Overview:
+    """A whole picture, shrunk into a black square."""
+
+    square: Pixels
+    picture: Pixels  # without the black
+    scale: float
+    corner: Floats
+
+
 class Detector:
     def __init__(self, kind: DetectorKind) -> None:
         self._network = Network(model_bytes(kind.file))
@@ -41,31 +53,36 @@ class Detector:
 
     def find(self, picture: Picture) -> Square | None:
         """The square around the most confident face."""
+        return next(self.faces(self.overview(picture)), None)
+
+    def overview(self, picture: Picture) -> Overview:
         view = picture.view
         whole = Square(view.width / 2, view.height / 2, max(view.width, view.height), 0.0)
         to_shown = whole.to_shown(self._pixels)
         rgb = picture.crop(to_shown, self._pixels)
         scale, corner = to_shown[0], np.array(to_shown[2::3])
         xs, ys = scale * np.arange(self._pixels) + corner[:, None]
-        rgb[(ys < 0) | (ys >= view.height)] = 0
-        rgb[:, (xs < 0) | (xs >= view.width)] = 0
-        self._network.inputs[0]()[0] = rgb * np.float32(2 / 255) - 1
-        self._network.run()
+        inside = slice(*np.searchsorted(ys, [0, view.height])), slice(*np.searchsorted(xs, [0, view.width]))
+        square = np.zeros_like(rgb)
+        square[inside] = rgb[inside]
+        return Overview(square, rgb[inside] if rgb[inside].size else rgb, scale, corner)
 
-        logits = self._network.outputs[1]().ravel()
-        hits = np.flatnonzero(logits >= self._min_logit)
-        if not hits.size:
-            return None
+    def faces(self, overview: Overview) -> Iterator[Square]:
+        """The square around each face, the most confident first."""
+        self._network.inputs[0]()[0] = overview.square * np.float32(2 / 255) - 1
+        self._network.run()
+        hits = np.flatnonzero(self._network.outputs[1]().ravel() >= self._min_logit)
+        scores = 1 / (1 + np.exp(-self._network.outputs[1]().ravel()[hits]))
         rows = self._network.outputs[0]()[0, hits]  # centre, size, then keypoints with the eyes first
         centres = rows[:, :2] + self._anchors[hits]
         low, high = centres - rows[:, 2:4] / 2, centres + rows[:, 2:4] / 2
-        best = logits[hits].argmax()
-        shared = (np.minimum(high, high[best]) - np.maximum(low, low[best])).clip(0).prod(axis=1)
         areas = rows[:, 2] * rows[:, 3]
-        same_face = shared > _SAME_FACE_IOU * (areas + areas[best] - shared)
-        if not same_face.any():  # a box with no area
-            return None
-        weights = same_face / (1 + np.exp(-logits[hits]))
-        weights /= weights.sum()
-        corners = np.stack([weights @ low, weights @ high]) * scale + corner
-        return Square.around(corners[0], corners[1], weights @ (rows[:, 6:8] - rows[:, 4:6]))
+        scores[(rows[:, 2:4] <= 0).any(axis=1)] = 0
+        while scores.any():
+            best = scores.argmax()
+            shared = (np.minimum(high, high[best]) - np.maximum(low, low[best])).clip(0).prod(axis=1)
+            same_face = shared > _SAME_FACE_IOU * (areas + areas[best] - shared)
+            weights = same_face * scores / scores[same_face].sum()
+            corners = np.stack([weights @ low, weights @ high]) * overview.scale + overview.corner
+            yield Square.around(corners[0], corners[1], weights @ (rows[:, 6:8] - rows[:, 4:6]))
+            scores[same_face] = 0

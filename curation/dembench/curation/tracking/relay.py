@@ -14,13 +14,17 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 
 from dembench.curation.tracking.mesh import LANDMARKS
-from dembench.curation.tracking.tracker import track_frames
+from dembench.curation.tracking.tracker import TrackedFrame, track_pictures
+from dembench.curation.video.picture import Picture
 from dembench.curation.video.source import Video
+
+# Notes something of each frame while its pixels are at hand, from that frame and the one before alone.
+Watcher: TypeAlias = Callable[[Picture, TrackedFrame], Any]
 
 _MIN_FRAMES_PER_RUNNER = 300
 _MAX_RUNNERS = 3  # each has a decoder and models of its own, and memory is to stay under 400 MB at 1080p
@@ -38,6 +42,7 @@ class Leg:
     rows: np.ndarray
     landmarks: IO[bytes]
     skipped: int
+    noted: list[Any]
 
     def copy_landmarks(self, target: IO[bytes]) -> None:
         self.landmarks.seek(self.skipped * _LANDMARK_BYTES)
@@ -46,14 +51,19 @@ class Leg:
 
 @contextmanager
 def track_in_relay(
-    video: Video, frames: int, cores: int, scratch: Path, advance: Callable[[], None]
+    video: Video,
+    frames: int,
+    cores: int,
+    scratch: Path,
+    advance: Callable[[], None],
+    new_watcher: Callable[[], Watcher] | None,
 ) -> Iterator[list[Leg]]:
     """Yield the legs that make up a video of about `frames` frames."""
     wanted = min(cores, _MAX_RUNNERS, frames // _MIN_FRAMES_PER_RUNNER)
     stretches = [video, *(video.later_starts(wanted) if wanted > 1 else [])]
     # A lone runner keeps a second core busy best with a few frames being decoded ahead.
     decoder_threads = 4 if len(stretches) == 1 and cores > 1 else min(2, cores // len(stretches))
-    race = _Race(decoder_threads, advance)
+    race = _Race(decoder_threads, advance, new_watcher)
     with ExitStack() as stack:
         files = [stack.enter_context(tempfile.TemporaryFile(dir=scratch)) for _ in stretches]
         with ThreadPoolExecutor(len(stretches)) as threads:
@@ -65,7 +75,8 @@ def track_in_relay(
                 handover: tuple[int, int] | None = 0, 0
                 while handover is not None:
                     runner, skipped = handover
-                    legs.append(Leg(runs[runner].result()[skipped:], files[runner], skipped))
+                    rows, noted = runs[runner].result()
+                    legs.append(Leg(rows[skipped:], files[runner], skipped, noted[skipped:]))
                     handover = race.handovers.get(runner)
             finally:
                 race.over.set()
@@ -76,16 +87,22 @@ def track_in_relay(
 class _Race:
     decoder_threads: int
     advance: Callable[[], None]
+    new_watcher: Callable[[], Watcher] | None
     over: threading.Event = field(default_factory=threading.Event)
     # Values are a runner and the index of a frame in its stretch.
     offers: dict[tuple[float, int], tuple[int, int]] = field(default_factory=dict)
     handovers: dict[int, tuple[int, int]] = field(default_factory=dict)
 
-    def run(self, runner: int, stretch: Video, landmarks: IO[bytes]) -> np.ndarray:
-        return np.fromiter(self._rows(runner, stretch, landmarks), _ROW)
+    def run(self, runner: int, stretch: Video, landmarks: IO[bytes]) -> tuple[np.ndarray, list[Any]]:
+        noted: list[Any] = []
+        return np.fromiter(self._rows(runner, stretch, landmarks, noted), _ROW), noted
 
-    def _rows(self, runner: int, stretch: Video, landmarks: IO[bytes]) -> Iterator[tuple[Any, ...]]:
-        for index, frame in enumerate(track_frames(stretch, threads=self.decoder_threads)):
+    def _rows(
+        self, runner: int, stretch: Video, landmarks: IO[bytes], noted: list[Any]
+    ) -> Iterator[tuple[Any, ...]]:
+        watch = self.new_watcher and self.new_watcher()
+        pictures = stretch.pictures(self.decoder_threads, quantisers=watch is not None)
+        for index, (picture, frame) in enumerate(track_pictures(pictures)):
             content = frame.landmarks.tobytes()
             result = frame.time, hash(content)
             offer = self.offers.get(result)
@@ -94,8 +111,10 @@ class _Race:
                 return
             if self.over.is_set():
                 return
-            if runner > 0 and index < _HANDOVER_FRAMES:
+            if runner > 0 and 0 < index < _HANDOVER_FRAMES:  # a watcher needs the frame before
                 self.offers[result] = runner, index
             landmarks.write(content)
+            if watch:
+                noted.append(watch(picture, frame))
             self.advance()
             yield frame.time, frame.valid, frame.pose, frame.size

@@ -1,10 +1,10 @@
 """Tracking a whole video into an .npz file, in constant memory."""
 
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from dembench.core.progress import progress_bar
 from dembench.core.stream import StreamFile
 from dembench.curation.tracking.head_pose import POSE_CHANNELS
 from dembench.curation.tracking.mesh import LANDMARKS
-from dembench.curation.tracking.relay import Leg, track_in_relay
+from dembench.curation.tracking.relay import Leg, Watcher, track_in_relay
 from dembench.curation.video.source import FOLDER_FPS, Video
 
 # Raise this when the tracker's output changes, so that releases track their clips again.
@@ -53,15 +53,22 @@ def track(
     out = Path(out)
     if out.suffix.lower() != ".npz":
         raise InputError(f"{out} does not end in .npz. Name the file to write, such as track.npz.")
+    return track_watched(video, out, None, jobs=jobs, progress=progress)[0]
+
+
+def track_watched(
+    video: Video, out: Path, new_watcher: Callable[[], Watcher] | None, *, jobs: int | None, progress: bool
+) -> tuple[TrackSummary, list[Any]]:
+    """As `track`, and also return what a watcher noted of each frame, in the same decode."""
     frames = video.estimated_frames()
     with (
         atomic_writer(out) as file,
         progress_bar("Tracking", frames, show=progress) as advance,
-        track_in_relay(video, frames or 0, worker_count(jobs), out.parent, advance) as legs,
+        track_in_relay(video, frames or 0, worker_count(jobs), out.parent, advance, new_watcher) as legs,
     ):
         rows = np.concatenate([leg.rows for leg in legs])
         _write_npz(file, rows, legs)
-    return _summarise(rows)
+    return _summarise(rows), [note for leg in legs for note in leg.noted]
 
 
 def track_streams(path: str) -> dict[str, StreamFile]:

@@ -42,11 +42,16 @@ def track_frames(
     """
     if not isinstance(video, Video):
         video = Video(Path(video), folder_fps=fps)
+    for _, frame in track_pictures(video.pictures(threads)):
+        yield frame
+
+
+def track_pictures(source: Iterator[Picture]) -> Iterator[tuple[Picture, TrackedFrame]]:
     tracker = _Tracker()
     # Decoder, model and pose each evict the others from the processor's cache, so each takes a few frames.
-    for pictures in _batches(video.pictures(threads)):
+    for pictures in _batches(source):
         found = [tracker.follow(picture) for picture in pictures]
-        yield from [_frame(picture, landmarks) for picture, landmarks in zip(pictures, found, strict=True)]
+        yield from zip(pictures, list(map(_frame, pictures, found)), strict=True)
         pictures.clear()
 
 

@@ -3,22 +3,23 @@
 Converting a whole frame to RGB costs more than the face model does, so only the crop is converted.
 """
 
+import math
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import av
 import cv2
 import numpy as np
 from av.sidedata.sidedata import SideDataContainer
-from numpy.typing import NDArray
 
-from dembench.core.arrays import Floats
+from dembench.core.arrays import Floats, Pixels
 
 # (xx, xy, x0, yx, yy, y0) takes a point to (xx x + xy y + x0, yx x + yy y + y0). Plain numbers are quicker
 # than NumPy for so few.
 Affine: TypeAlias = tuple[float, ...]
+Box: TypeAlias = tuple[slice, slice]
 
 WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
@@ -62,14 +63,12 @@ class Picture:
     view: View
     frame: av.VideoFrame
 
-    def crop(self, to_shown: Affine, side: int) -> NDArray[Any]:
+    def crop(self, to_shown: Affine, side: int) -> Pixels:
         """Sample a square of 8-bit RGB. `to_shown` maps its pixels to those of the shown picture.
 
         Beyond the picture, its edge repeats.
         """
-        frame = self.frame
-        if (layout := _planar_layout(frame.format.name)) is None:
-            frame, layout = _as_planar_yuv(frame), _Layout(8, 1, 1, True)
+        frame, layout = self._planar
         xx, xy, x0, yx, yy, y0 = to_luma = _chain(to_shown, self.view.to_stored)
         across, down = layout.across, layout.down
         # A chroma sample sits amid its luma samples.
@@ -91,10 +90,40 @@ class Picture:
                 cv2.warpAffine(v, chroma_map, size, None, _WARP_CHROMA, edge),
             ]
         )
-        if layout.bits > 8:
-            yuv = cv2.convertScaleAbs(yuv, alpha=2.0 ** (8 - layout.bits))
+        yuv = _eight_bits(yuv, layout.bits)
         full_range = layout.always_full_range or frame.color_range == _FULL_RANGE
         return cv2.transform(yuv, _yuv_to_rgb(frame.colorspace, full_range), yuv)
+
+    def stored_box(self, points: Floats) -> Box:
+        """The rows and columns of the stored frame that hold these points of the shown picture."""
+        stored = cv2.transform(
+            np.ascontiguousarray(points[None, :, :2]), np.reshape(self.view.to_stored, (2, 3))
+        )
+        left, top, width, height = cv2.boundingRect(stored)
+        return slice(max(0, top), max(0, top + height)), slice(max(0, left), max(0, left + width))
+
+    def luma(self, box: Box) -> Pixels:
+        """Stored pixels, in 8 bits."""
+        frame, layout = self._planar
+        return _eight_bits(_pixels(frame.planes[0], layout.bits)[box], layout.bits)
+
+    def shrunk_luma(self, size: tuple[int, int]) -> Pixels:
+        frame, layout = self._planar
+        return _eight_bits(cv2.resize(_pixels(frame.planes[0], layout.bits), size), layout.bits)
+
+    def quantiser(self, box: Box) -> float:
+        """H.264's mean quantiser there, from 0 to 51, or NaN where the decoder kept none."""
+        found: Any = SideDataContainer(self.frame).get("VIDEO_ENC_PARAMS")  # type: ignore[call-arg]
+        if found is None or found.nb_blocks != -(-self.frame.width // 16) * -(-self.frame.height // 16):
+            return math.nan
+        blocks = found.qp_map()[tuple(slice(side.start // 16, side.stop // 16 + 1) for side in box)]
+        # Each bit of depth adds 6 to the scale.
+        return float(blocks.mean()) - 6 * (self._planar[1].bits - 8) if blocks.size else math.nan
+
+    @cached_property
+    def _planar(self) -> tuple[av.VideoFrame, "_Layout"]:
+        layout = _planar_layout(self.frame.format.name)
+        return (self.frame, layout) if layout else (_as_planar_yuv(self.frame), _Layout(8, 1, 1, True))
 
 
 class _Layout(NamedTuple):
@@ -144,10 +173,14 @@ def _as_planar_yuv(frame: av.VideoFrame) -> av.VideoFrame:
     return converted
 
 
-def _pixels(plane: av.video.plane.VideoPlane, bits: int) -> NDArray[Any]:
+def _pixels(plane: av.video.plane.VideoPlane, bits: int) -> Pixels:
     size = 1 if bits == 8 else 2
     shape, strides = (plane.height, plane.width), (plane.line_size, size)
     return np.ndarray(shape, f"<u{size}", buffer=memoryview(plane), strides=strides)
+
+
+def _eight_bits(pixels: Pixels, bits: int) -> Pixels:
+    return cv2.convertScaleAbs(pixels, alpha=2.0 ** (8 - bits)) if bits > 8 and pixels.size else pixels
 
 
 @cache

@@ -7,11 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dembench.core.errors import InputError
-from dembench.curation.video.container import declared_frames, keyframe_times, read_file
+from dembench.curation.video.container import declared_frames, read_file
 from dembench.curation.video.faults import VideoError
 from dembench.curation.video.folder import frame_files, frame_times, read_folder
 from dembench.curation.video.limits import refuse_oversized
 from dembench.curation.video.picture import Picture
+from dembench.curation.video.seeking import keyframe_times
 
 FOLDER_FPS = 30.0
 # Timestamps are fractions, and a span's bounds are decimals.
@@ -29,14 +30,17 @@ class Video:
         if not 0 < self.folder_fps < math.inf:
             raise InputError(f"A frame rate of {self.folder_fps} is not possible. Give a positive number.")
 
-    def pictures(self, threads: int = 0) -> Generator[Picture]:
-        """Decode in the order shown. With `threads` other than 1, decoding runs ahead of the consumer."""
+    def pictures(self, threads: int = 0, *, quantisers: bool = False) -> Generator[Picture]:
+        """Decode in the order shown. With `threads` other than 1, decoding runs ahead of the consumer.
+
+        `quantisers` makes the decoder keep what `Picture.quantiser` reads.
+        """
         start = -math.inf if self.start is None else self.start - _SLACK_SECONDS
         end = math.inf if self.end is None else self.end - _SLACK_SECONDS
         if self.path.is_dir():
             source = read_folder(self.path, self.start or 0, self.folder_fps)
         else:
-            source = read_file(self.path, self.start or 0, threads)
+            source = read_file(self.path, self.start or 0, threads, quantisers)
         count = 0
         with closing(source):
             for picture in source:

@@ -1,0 +1,1 @@
+"""Downloading: links in, local video files and what their pages say out."""

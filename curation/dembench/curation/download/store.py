@@ -1,0 +1,63 @@
+"""The downloads of a release: a folder for each link, with its video and a note of how asking went."""
+
+import shutil
+import time
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from dembench.core.errors import InputError
+from dembench.core.files import text_sha256
+from dembench.core.folders import WORK_FOLDER
+from dembench.core.stored import read_document, write_document
+from dembench.curation.download.failures import RETRIED_BY_A_RERUN, Failure
+from dembench.curation.download.links import Link
+
+
+@dataclass(frozen=True)
+class Outcome:
+    failure: Failure | None = None
+    facts: dict[str, str] = field(default_factory=dict)
+    cookies: str = ""  # a hash of those that were sent
+    not_before: float = 0  # the Unix time until which the host asked to be left alone
+
+    @property
+    def is_resting(self) -> bool:
+        return time.time() < self.not_before
+
+
+@dataclass(frozen=True)
+class Downloads:
+    release: Path
+
+    @property
+    def _root(self) -> Path:
+        return self.release.absolute() / WORK_FOLDER / "downloads"
+
+    def video(self, link: Link) -> Path:
+        return self._root / text_sha256(link.url)[:24] / "video"
+
+    def outcome(self, link: Link) -> Outcome | None:
+        try:
+            return read_document(self.video(link).with_name("outcome.json"), Outcome)
+        except InputError:
+            return None
+
+    def record(self, link: Link, outcome: Outcome) -> None:
+        write_document(self.video(link).with_name("outcome.json"), asdict(outcome))
+
+    def settled(self, link: Link, cookies: str, *, retry_all: bool) -> Outcome | None:
+        """The last outcome, unless asking again can give a better one."""
+        last = self.outcome(link)
+        if last is None or last.failure is None:
+            return last if self.video(link).is_file() else None
+        if last.is_resting:
+            return last
+        new_account = last.failure.code == "private" and cookies not in ("", last.cookies)
+        return None if retry_all or new_account or last.failure.code in RETRIED_BY_A_RERUN else last
+
+    def keep_only(self, links: Iterable[Link]) -> None:
+        kept = {self.video(link).parent for link in links}
+        for folder in self._root.glob("*"):
+            if folder not in kept:
+                shutil.rmtree(folder)

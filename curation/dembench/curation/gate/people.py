@@ -1,0 +1,51 @@
+"""Which spans of a clip show its main person: the one with the most time."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from dembench.core.arrays import Booleans, Floats
+from dembench.core.stream import Span
+from dembench.curation.gate.inspection import Inspection
+from dembench.curation.gate.probe import SAMPLES_PER_SECOND
+
+_LOOK_SECONDS = 1.5
+_MOST_LOOKS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Likenesses:
+    """Some vectors for each span. Two spans show one person if any two of theirs lie within `limit`."""
+
+    vectors: Sequence[Floats]
+    limit: float
+
+
+Recogniser: TypeAlias = Callable[[Sequence[Span]], Likenesses]
+
+
+def span_looks(inspection: Inspection, span: Span, most: int = _MOST_LOOKS) -> Floats:
+    """The typical look in each of up to `most` equal parts of a span."""
+    samples = inspection.samples
+    looks = samples["look"][slice(*np.searchsorted(samples["time"], span))].astype(np.float32)
+    if not len(looks):
+        return looks
+    parts = np.array_split(looks, np.clip(len(looks) // (_LOOK_SECONDS * SAMPLES_PER_SECOND), 1, most))
+    return np.array([part.mean(axis=0) for part in parts])
+
+
+def main_person(spans: Sequence[Span], likenesses: Likenesses) -> Booleans:
+    """A span that is too brief to have a likeness counts as someone else."""
+    owners = np.repeat(np.arange(len(spans)), [len(vectors) for vectors in likenesses.vectors])
+    known = {span: vectors for span, vectors in enumerate(likenesses.vectors) if len(vectors)}
+    every = np.concatenate(list(known.values()) or [np.empty((0, 1))])
+    squares = (every**2).sum(axis=1)
+    person = np.arange(len(spans))
+    for span, vectors in known.items():
+        distances = (vectors**2).sum(axis=1)[:, None] + squares - 2 * vectors @ every.T
+        alike = person[owners[(distances <= likenesses.limit**2).any(axis=0)]]
+        person[np.isin(person, alike)] = person[span]
+    seconds = np.bincount(person, [end - start for start, end in spans])
+    return np.asarray(person == person[seconds[person].argmax()])

@@ -1,0 +1,1 @@
+"""Who is who: links between recordings, and the groups that they make."""

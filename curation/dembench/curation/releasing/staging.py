@@ -1,0 +1,67 @@
+"""Putting together the folder that `publish` uploads, and the private tables that lead back from it."""
+
+import json
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from dembench.core.errors import InputError
+from dembench.core.files import atomic_writer, sha256, write_text
+from dembench.core.release import Release
+from dembench.curation.releasing.exporting import export_rows
+from dembench.curation.releasing.pseudonyms import IDS, TEST_LABELS, UPLOAD, pseudonyms
+from dembench.curation.releasing.redacting import Redaction, redacted_ties
+from dembench.curation.releasing.review import thumbnails
+from dembench.curation.releasing.writing import tasks_on, write_curated
+
+VIDEOS, THUMBNAILS = "videos", "thumbnails"
+
+
+def stage(release: Release, redaction: Redaction, name: str, *, jobs: int | None, progress: bool) -> Release:
+    root, folder = release.root, release.root / UPLOAD
+    if folder.exists():
+        shutil.rmtree(folder)
+    pseudonym = pseudonyms(root)
+    # In the order of the pseudonyms, since that of the ids may follow the labels.
+    pairs = sorted(
+        ((row, redaction.row(row, pseudonym)) for row in release.recordings), key=lambda pair: pair[1].id
+    )
+    checksums = {}
+    for row, public in pairs:
+        for source, target in {(row.streams[key].path, file.path) for key, file in public.streams.items()}:
+            (folder / target).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(root / source, folder / target)
+            checksums[target] = release.manifest.checksums[source]
+
+    shown = [(row, public.id) for row, public in pairs if row.split and not redaction.hides(row)]
+    if "video" in redaction.include:
+        targets = {row.id: folder / VIDEOS / f"{key}.mp4" for row, key in shown}
+        if failed := export_rows(release, targets, lossless=False, jobs=jobs, progress=progress):
+            key, why = next(iter(failed.items()))
+            raise InputError(f"The video of {key} cannot be included. {why}")
+    for row, key in shown if "thumbnails" in redaction.include else ():
+        if not (found := thumbnails(root, row, 1)):
+            raise InputError(f"{root} has no thumbnail of {row.id}. Run `dembench curate` again.")
+        with atomic_writer(folder / THUMBNAILS / f"{key}.jpg") as file:
+            file.write(found[0][1])
+    for path in [*folder.glob(f"{VIDEOS}/*"), *folder.glob(f"{THUMBNAILS}/*")]:
+        checksums[path.relative_to(folder).as_posix()] = sha256(path)
+
+    _write_lines(
+        root / IDS, ({"id": public.id, "own_id": row.id, "own_subject": row.subject} for row, public in pairs)
+    )
+    synthetic = {"synthetic": "true"} if release.manifest.synthetic else {}
+    # Groups stand in for subjects, because they are what intervals must resample.
+    tested = ((row, public) for row, public in pairs if row.split == "test")
+    _write_lines(
+        root / TEST_LABELS,
+        ({"id": p.id, "subject": p.group, "label": r.label} | synthetic for r, p in tested),
+    )
+    ids = {row.id: public.id for row, public in pairs}
+    manifest = redaction.manifest(release.manifest, name, checksums)
+    rows = [public for _, public in pairs]
+    return write_curated(folder, manifest, rows, tasks_on(release, ids), redacted_ties(release, ids), None)
+
+
+def _write_lines(path: Path, records: Iterable[dict[str, str]]) -> None:
+    write_text(path, "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))

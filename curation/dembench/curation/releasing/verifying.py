@@ -1,0 +1,115 @@
+"""`verify`: whether a release is whole, keeps people apart, and still has its links."""
+
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dembench.core.classes import name_key
+from dembench.core.errors import DembenchError, examples
+from dembench.core.files import PathLike, sha256
+from dembench.core.parallel import worker_count
+from dembench.core.release import RECORDINGS, Release
+from dembench.core.settings import check_settings
+from dembench.core.task import ROLES, refuse_leakage
+from dembench.curation.download.links import Link, stored_link
+from dembench.curation.download.store import Outcome
+from dembench.curation.marks import WITHDRAWN, read_withdrawn, row_marks
+from dembench.curation.settings import LinkSettings
+
+
+@dataclass(frozen=True)
+class Verification:
+    problems: tuple[str, ...]
+    files: int  # whose checksums were compared
+    links: dict[str, str] | None  # by id: "ok", or a reason code; None if they were not tried
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+
+def verify(
+    release: PathLike | Release,
+    *,
+    links: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    progress: bool = False,
+) -> Verification:
+    """With `links`, also ask for the page of each kept link. A block or an outage is not counted as rot."""
+    chosen = check_settings(LinkSettings, settings)
+    opened = release if isinstance(release, Release) else Release.open(release)
+    problems = [*_damage(opened), *_leaks(opened)]
+    states = _link_states(opened, chosen, progress) if links else None
+    for code in ("gone", "private"):
+        if lost := [key for key, state in (states or {}).items() if state == code]:
+            problems.append(f"These videos are {code}: {examples(lost, 10)}.")
+    return Verification(tuple(problems), len(opened.manifest.checksums), states)
+
+
+def _damage(release: Release) -> Iterator[str]:
+    root, checksums = release.root, release.manifest.checksums
+    needed = {RECORDINGS, *(file.path for row in release.recordings for file in row.streams.values())}
+    yield from (f"{name} has no checksum." for name in sorted(needed - checksums.keys()))
+    present = [name for name in checksums if is_inside(name) and (root / name).is_file()]
+    yield from (f"{name} is missing." for name in sorted(checksums.keys() - set(present)))
+    with ThreadPoolExecutor(worker_count(None)) as threads:
+        found = list(threads.map(sha256, (root / name for name in present)))
+    for name, checksum in zip(present, found, strict=True):
+        if checksum != checksums[name]:
+            yield f"{name} has changed since the release was made."
+
+
+def is_inside(name: str) -> bool:
+    """Whether a path that a release names stays within its folder."""
+    return not Path(name).anchor and ".." not in Path(name).parts
+
+
+def _leaks(release: Release) -> Iterator[str]:
+    rows = {row.id: row for row in release.recordings}
+    if len(rows) < len(release.recordings):
+        yield f"{RECORDINGS} has an id twice."
+    withdrawn = read_withdrawn(release.root / WITHDRAWN)
+    if back := [key for key, row in rows.items() if not withdrawn.isdisjoint(row_marks(row))]:
+        yield f"These were withdrawn and are still here: {examples(back)}. Run `dembench withdraw` again."
+    splits = {RECORDINGS: {key: row.split for key, row in rows.items() if row.split}}
+    try:
+        ties = release.ties
+        for name in release.manifest.tasks:
+            for number, fold in enumerate(release.task(name).folds()):
+                roles = {key: role for role in ROLES for key in fold[role]}
+                if roles != splits[RECORDINGS]:
+                    splits[f"Task {name}, fold {number}"] = roles
+    except DembenchError as error:
+        ties = ()
+        yield str(error)
+    for place, roles in splits.items():
+        shared = [(f"{tie.a} {tie.b}", key) for tie in ties for key in (tie.a, tie.b) if key in roles]
+        for key in roles:
+            row = rows[key]
+            shared += [(f"subject {name_key(row.subject)}", key), (f"group {row.group}", key)]
+            shared += [
+                (f"file {name}", key)
+                for name in (row.source, *(f.path for f in row.streams.values()))
+                if name
+            ]
+        try:
+            refuse_leakage(((unit, rows[key].subject, roles[key]) for unit, key in shared), place, "")
+        except DembenchError as error:
+            yield str(error).strip()
+
+
+def _link_states(release: Release, settings: LinkSettings, progress: bool) -> dict[str, str]:
+    from dembench.curation.download.batch import ask_for  # yt-dlp is slow to import
+
+    links = {key: link for key, row in release.kept.items() if (link := stored_link(row.source))}
+    outcomes: dict[Link, Outcome] = {}
+    ask_for(
+        dict.fromkeys(links.values()),
+        settings.download,
+        target=None,
+        done=outcomes.__setitem__,
+        progress=progress,
+    )
+    return {key: failure.code if (failure := outcomes[link].failure) else "ok" for key, link in links.items()}

@@ -1,0 +1,74 @@
+"""Writing a release with all its documents. They follow from its rows, so every command makes them anew."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from dembench.core.errors import InputError
+from dembench.core.files import sha256
+from dembench.core.release import (
+    CARD,
+    MANIFEST,
+    RECORDINGS,
+    TASKS,
+    TIES,
+    Manifest,
+    Recording,
+    Release,
+    Tie,
+    write_release,
+)
+from dembench.core.stored import read_document
+from dembench.core.task import Task
+from dembench.curation.decisions import Decisions
+from dembench.curation.measuring import STREAMS
+from dembench.curation.releasing.card import dataset_card
+from dembench.curation.releasing.croissant import CROISSANT, croissant
+from dembench.curation.releasing.review import REVIEW, review_page
+from dembench.curation.releasing.split_tables import DATA, split_tables
+
+RELEASE_NAMES = MANIFEST, RECORDINGS, TIES, CARD, CROISSANT, REVIEW, TASKS, DATA, STREAMS
+
+
+def write_curated(
+    root: Path,
+    manifest: Manifest,
+    rows: Sequence[Recording],
+    tasks: Sequence[Task],
+    ties: Sequence[Tie],
+    decisions: Decisions | None,
+) -> Release:
+    """`manifest.checksums` are those of the files that are in place already. No decisions, no review page."""
+    tables = split_tables(rows)
+    documents = {table.path: table.content for table in tables}
+    documents[CARD] = dataset_card(manifest, rows, tasks, ties, tables).encode()
+    documents[CROISSANT] = croissant(manifest, tables).encode()
+    if decisions is not None:
+        documents[REVIEW] = review_page(root, manifest, rows, ties, decisions).encode()
+    stale: set[str] = set()
+    with suppress(InputError):
+        stale = set(read_document(root / MANIFEST, Manifest).checksums)
+    release = write_release(root, manifest, rows, tasks, ties, documents)
+    for path in [*(root / DATA).glob("*.parquet"), *(root / TASKS).glob("*.json")]:
+        if (name := path.relative_to(root).as_posix()) in stale and name not in release.manifest.checksums:
+            path.unlink()
+    return release
+
+
+def documents_intact(root: Path) -> bool:
+    """Whether every file but the streams, which are too large to read for this, has its checksum."""
+    checksums = read_document(root / MANIFEST, Manifest).checksums
+    return all(
+        (root / name).is_file() and (name.startswith(STREAMS) or sha256(root / name) == checksum)
+        for name, checksum in checksums.items()
+    )
+
+
+def stream_checksums(manifest: Manifest, rows: Sequence[Recording]) -> dict[str, str]:
+    files = {file.path for row in rows for file in row.streams.values()}
+    return {name: checksum for name, checksum in manifest.checksums.items() if name in files}
+
+
+def tasks_on(release: Release, ids: dict[str, str]) -> list[Task]:
+    """The release's tasks on just these recordings, each under its new id."""
+    return [release.task(name, checked=False).renamed(ids) for name in release.manifest.tasks]

@@ -1,0 +1,43 @@
+"""From rows of a list to tracks: downloading the links, and then decoding everything once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dembench.curation.clip_list import Clip
+from dembench.curation.download.fetching import fetch_links
+from dembench.curation.download.store import Downloads
+from dembench.curation.measuring import Tracked, measure_videos
+from dembench.curation.reasons import Refusal
+from dembench.curation.settings import CurateSettings
+from dembench.curation.video.source import Video
+
+
+@dataclass(frozen=True)
+class Sourced:
+    result: Tracked | Refusal
+    path: Path | None = None
+    page: dict[str, str] = field(default_factory=dict)
+
+
+def source_clips(
+    clips: Sequence[Clip], root: Path, settings: CurateSettings, *, jobs: int | None, progress: bool
+) -> dict[str, Sourced]:
+    downloads = Downloads(root)
+    outcomes = fetch_links(
+        (clip.link for clip in clips if clip.link), downloads, settings.download, progress=progress
+    )
+    sourced, videos = {}, {}
+    for clip in clips:
+        if clip.link and (failure := outcomes[clip.link].failure):
+            sourced[clip.id] = Sourced(Refusal(failure.code, failure.explanation))
+        elif path := downloads.video(clip.link) if clip.link else clip.path:
+            videos[clip.id] = Video(path, clip.start, clip.end, settings.folder_fps)
+    measured = measure_videos(list(videos.values()), root.absolute(), jobs=jobs, progress=progress)
+    for clip in clips:
+        if video := videos.get(clip.id):
+            result = measured[video]
+            sourced[clip.id] = Sourced(result, video.path, outcomes[clip.link].facts if clip.link else {})
+            if clip.link and isinstance(result, Refusal) and result.code == "truncated":
+                video.path.unlink(missing_ok=True)  # so that a rerun downloads it again
+    return sourced
