@@ -16,10 +16,10 @@ from dembench.curation import track_frames
 # No person is in both sets.
 TUNING = (
     *("grid_s1_bbaf2n.mpg", "grid_brbk7n.mpg", "grid_lbax4n.mpg", "grid_lbbc2a.mpg", "grid_lrwp9a.mpg"),
-    *("opendbm_subj01.mp4", "openwillis_baseline.mp4", "pyfeat_single_face.mp4"),
+    *("grid_swiz3n.mpg", "opendbm_subj01.mp4", "openwillis_baseline.mp4", "pyfeat_single_face.mp4"),
 )
 HELD_OUT = (
-    *("grid_lwbsza.mpg", "grid_pwij3p.mpg", "grid_sbia1a.mpg", "grid_sbwe5n.mpg", "grid_swiz3n.mpg"),
+    *("grid_lwbsza.mpg", "grid_pwij3p.mpg", "grid_sbia1a.mpg", "grid_sbwe5n.mpg"),
     *("opendbm_subj02.mp4", "jefapato_2s.mp4"),
 )
 EYES, MOUTH = [33, 263, 105, 334, 230, 450], [61, 291, 0, 17]
@@ -37,7 +37,10 @@ class Original:
         with av.open(path) as container:
             frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
         fps = round((len(tracked) - 1) / (tracked[-1].time - tracked[0].time))
-        return cls(frames, np.array([frame.landmarks[:, :2] for frame in tracked]), fps)
+        landmarks = [frame.landmarks[:, :2] for frame in tracked]
+        if len(frames) < 2 * fps:  # too brief to be kept, so it plays forwards, backwards and forwards
+            frames, landmarks = (each + each[-2:0:-1] + each for each in (frames, landmarks))
+        return cls(frames, np.array(landmarks), fps)
 
     @property
     def eye(self) -> float:

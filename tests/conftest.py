@@ -3,7 +3,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from servers import Site, serving
+
 from dembench.curation import curate, synth_clips
+from dembench.curation.tracking.model_files import SHA256, model_bytes
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -15,6 +18,23 @@ def pytest_addoption(parser):
     parser.addoption(
         "--require-shared", action="store_true", help="fail, not skip, where ../shared is absent"
     )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def tracker_models_only(tmp_path_factory):
+    """With no face recognition model among them, results do not depend on reaching the Hub."""
+    folder = tmp_path_factory.mktemp("models")
+    for name in SHA256:
+        (folder / name).write_bytes(model_bytes(name))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DEMBENCH_MODELS", str(folder))
+        yield
+
+
+@pytest.fixture
+def site():
+    with serving(Site()) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,14 @@
 import csv
+import datetime
 import io
 
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dembench.core import InputError, tables
+from dembench.core import InputError, table_files
 from dembench.core.tables import read_table
 
 KNOWN = {"id": ("clip_id",), "value": ()}
@@ -82,7 +84,7 @@ def test_a_dataframe_keeps_every_digit_and_its_named_index(drop):
 
 
 def test_a_file_past_the_size_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_BYTES", 10)
+    monkeypatch.setattr(table_files, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="limit"):
         read(tmp_path, "id,value\n1,2\n")
 
@@ -96,3 +98,61 @@ def test_any_written_table_reads_back(tmp_path_factory, rows, separator):
     csv.writer(text, delimiter=separator).writerows([("id", "value"), *rows])
     table = read(tmp_path_factory.getbasetemp(), text.getvalue())
     assert list(table.cells.itertuples(index=False, name=None)) == rows
+
+
+def read_file(path):
+    return read_table(path, "test", KNOWN, required=("id", "value"))
+
+
+def workbook(path, *sheets):
+    book = openpyxl.Workbook()
+    for rows in sheets:
+        sheet = book.create_sheet()
+        for row in rows:
+            sheet.append([cell[0] if isinstance(cell, tuple) else cell for cell in row])
+            for column, cell in enumerate(row, start=1):
+                if isinstance(cell, tuple):
+                    sheet.cell(sheet.max_row, column).number_format = cell[1]
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize("ending", ["XLSX", "jsonl", "parquet", "indexed.parquet"])
+def test_every_format_keeps_ids_as_text(tmp_path, ending):
+    frame, path = pd.DataFrame({"Clip ID": ["007", "NA", "1e3"], "value": [0.5, 1.25, 2]}), tmp_path / f"t.{ending}"
+    if ending == "XLSX":
+        workbook(path, [["Notes"]], [["A title"], [], list(frame), *frame.to_numpy().tolist(), [None, " "]])
+    elif ending == "jsonl":
+        frame.to_json(path, orient="records", lines=True)
+    else:
+        (frame.set_index("Clip ID") if "indexed" in ending else frame).to_parquet(path)
+    table = read_file(path)
+    assert (table.cells["id"].tolist(), table.numbers("value").tolist()) == (["007", "NA", "1e3"], [0.5, 1.25, 2])
+
+
+def test_a_cell_reads_as_the_spreadsheet_shows_it(tmp_path):
+    cells = [7, (7, "000"), True, datetime.date(2024, 3, 9), (datetime.time(1, 30), "h:mm")]
+    cells += [(datetime.time(0, 1, 30, 500000), "mm:ss.0"), (datetime.timedelta(hours=25, minutes=10), "[h]:mm:ss")]
+    table = read_file(workbook(tmp_path / "t.xlsx", [["id", "value"], *([cell, 0] for cell in cells)]))
+    assert table.cells["id"].tolist() == ["7", "007", "True", "2024-03-09", "1:30", "0:01:30.500", "25:10:00"]
+
+
+def test_whole_numbers_beside_a_gap_stay_whole(tmp_path):
+    pd.DataFrame({"id": pd.array([2**60 + 1, None], "Int64"), "value": 1}).to_parquet(tmp_path / "t.parquet")
+    (tmp_path / "t.jsonl").write_text(f'{{"id": {2**60 + 1}, "value": 1}}\n\n{{"value": 1}}')
+    for name in ("t.parquet", "t.jsonl"):
+        assert read_file(tmp_path / name).cells["id"].tolist() == [str(2**60 + 1), ""]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("t.xlsx", "no xlsx"), ("t.parquet", "no Parquet"), ("t.jsonl", "line 1: this is not")]
+)
+def test_a_file_that_is_not_what_its_ending_says_is_refused(tmp_path, name, message):
+    (tmp_path / name).write_text("id,value\n1,2\n")
+    with pytest.raises(InputError, match=message):
+        read_file(tmp_path / name)
+
+
+def test_two_sheets_that_could_be_the_table_are_refused(tmp_path):
+    with pytest.raises(InputError, match="several sheets"):
+        read_file(workbook(tmp_path / "t.xlsx", *[[["id", "value"], [1, 2]]] * 2))

@@ -6,9 +6,9 @@ from dembench.core import InputError
 from dembench.curation.clip_list import read_clip_list
 
 
-def read(folder, *lines, **options):
+def read(folder, *lines):
     (folder / "clips.csv").write_text("\n".join(lines), encoding="utf-8")
-    return read_clip_list(folder / "clips.csv", **options).clips
+    return read_clip_list(folder / "clips.csv").clips
 
 
 def test_usual_synonyms_and_spellings_are_understood(tmp_path):
@@ -51,11 +51,11 @@ def test_a_local_path_wins_over_a_link(tmp_path):
     assert clip.path == tmp_path / "v.mp4"
 
 
-def test_a_list_without_subjects_needs_the_maintainers_word(tmp_path):
-    lines = "source,label", "1.mp4,a", "2.mp4,b"
-    with pytest.raises(InputError, match="no subject column"):
-        read(tmp_path, *lines)
-    assert [clip.subject for clip in read(tmp_path, *lines, one_clip_per_person=True)] == ["1", "2"]
+def test_a_youtube_id_is_a_link_unless_a_file_has_that_name(tmp_path):
+    (tmp_path / "dQw4w9WgXcA").mkdir()
+    link, folder = read(tmp_path, "video_id,label", "dQw4w9WgXcA,a", "-aB3_xYz01Q,b")
+    assert (link.id, link.source) == ("-aB3_xYz01Q", "https://www.youtube.com/watch?v=-aB3_xYz01Q")
+    assert (folder.link, folder.named) == (None, False)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,6 @@ def test_a_list_without_subjects_needs_the_maintainers_word(tmp_path):
         (",b,2,,,test", "source is empty on line 3"),
         ("2.mp4,,2,,,test", "label is empty on line 3"),
         ("2.mp4,N/A,2,,,test", "label is marked as missing on line 3"),
-        ("2.mp4,b,,,,test", "subject is empty on line 3"),
         ("1.mp4,b,2,,,test", "source is repeated on line 2 .*line 3"),
         ("2.mp4,b,2,soon,,test", "start is not a time on line 3"),
         ("2.mp4,b,2,5,4,test", "end is not after start on line 3"),

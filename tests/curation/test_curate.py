@@ -5,33 +5,11 @@ import sys
 import time
 
 import pytest
+from releases import SHORT, clip_list, contents, faces, stamps
 from videos import blank_frames, cut_short, face_frames, write, write_audio
 
 from dembench.core import CheckFailed, InputError
 from dembench.curation import curate
-
-SHORT = {"gate.min_seconds": 0.3}
-
-
-def clip_list(folder, *rows, header="source,label,subject"):
-    (folder / "clips.csv").write_text("\n".join([header, *rows]))
-    return folder / "clips.csv"
-
-
-def faces(folder, count):
-    """Rows for `count` clips of different people, labelled a and b in turn."""
-    for number in range(count):
-        write(folder / f"{number}.mp4", face_frames(seed=number))
-    return [f"{number}.mp4,{'ab'[number % 2]},p{number}" for number in range(count)]
-
-
-def contents(root):
-    files = (path for path in root.rglob("*") if path.is_file() and ".dembench" not in path.parts)
-    return {path.relative_to(root): path.read_bytes() for path in files}
-
-
-def stamps(root):
-    return {path.name: path.stat().st_mtime_ns for path in (root / "streams").glob("*.npz")}
 
 
 def test_bad_files_are_excluded_with_their_reasons_and_the_rest_carry_on(tmp_path):
@@ -40,17 +18,16 @@ def test_bad_files_are_excluded_with_their_reasons_and_the_rest_carry_on(tmp_pat
     cut_short(write(tmp_path / "truncated.mp4", face_frames(50)))
     write_audio(tmp_path / "no_video.mp4")
     write(tmp_path / "no_face.mp4", blank_frames(10))
-    write(tmp_path / "too_short.mp4", [*face_frames()[:5], *blank_frames(5)])
+    write(tmp_path / "too_short.mp4", face_frames()[:5])
     codes = ["missing", "empty", "unreadable", "truncated", "no_video", "no_face", "too_short"]
     rows = [
         *faces(tmp_path, 2),
         *(f"{code}.mp4,a,{code}" for code in codes),
-        "https://example.org/not_local,b,x",
     ]
     release = curate(clip_list(tmp_path, *rows), tmp_path / "out", settings=SHORT)
 
     lines = [json.loads(line) for line in (release.root / "recordings.jsonl").read_text().splitlines()]
-    expected = {code: ([code], None) for code in [*codes, "not_local"]} | dict.fromkeys("01", ([], "train"))
+    expected = {code: ([code], None) for code in codes} | dict.fromkeys("01", ([], "train"))
     assert {row["id"]: (row["excluded"], row["split"]) for row in lines} == expected
     card = (release.root / "README.md").read_text()
     assert "| excluded as `truncated` | 1 | 0 |" in card

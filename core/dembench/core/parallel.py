@@ -17,6 +17,8 @@ Result = TypeVar("Result")
 # A worker whose parent was killed leaves after this long.
 _IDLE_SECONDS = 5
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1")
+# Decoded frames are large, and in huge pages they take fewer address lookups. Only glibc reads this.
+_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 def worker_count(jobs: int | None) -> int:
@@ -74,4 +76,4 @@ def parallel_map(
 
 
 def _new_worker() -> loky.ProcessPoolExecutor:
-    return loky.ProcessPoolExecutor(max_workers=1, timeout=_IDLE_SECONDS, env=_ONE_THREAD)
+    return loky.ProcessPoolExecutor(max_workers=1, timeout=_IDLE_SECONDS, env=_ONE_THREAD | _HUGE_PAGES)

@@ -33,9 +33,8 @@ class Stream:
         return Stream(self.values[rows], self.coordinates[rows], self.valid[rows], self.channels, self.axis)
 
     def within(self, spans: Sequence[Span]) -> "Stream":
-        """The same stream, valid only within these spans, which are in order."""
-        inside = np.searchsorted(np.ravel(spans), self.coordinates, side="right") % 2 == 1
-        return replace(self, valid=self.valid & inside)
+        """The same stream, valid only within these spans."""
+        return replace(self, valid=self.valid & in_spans(self.coordinates, spans))
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,11 @@ class StreamFile:
             raise InputError(
                 f"{path} is missing or damaged ({error}). Restore it, or run `dembench curate` again."
             ) from None
+
+
+def in_spans(times: Floats, spans: Sequence[Span]) -> Booleans:
+    """The spans must be in order, and must not overlap."""
+    return np.asarray(np.searchsorted(np.ravel(spans), times, side="right") % 2 == 1)
 
 
 def _mapped_array(path: Path, name: str) -> NDArray[Any]:

@@ -21,6 +21,7 @@ from dembench.curation.settings import CurateSettings
 
 _FACES_PER_CLIP = 4
 _FACES_PER_SPAN = 2
+_OTHER_PEOPLE = ("other_person", "second_face")
 _CLIPS_WORTH_WORKERS = 200
 
 
@@ -59,7 +60,7 @@ def _assess(clip: tuple[Path, bool], settings: CurateSettings, model: FaceModel 
         assert model is not None
         assert embeddings is not None
         vectors = [embeddings.within([span], _FACES_PER_SPAN) for span in spans]
-        return Likenesses(vectors, settings.identity.face_distance or model.same_distance)
+        return Likenesses(vectors, model.within_clip_distance)
 
     verdict = judge(inspection, settings.gate, recognise if model else None)
     if keep and verdict.refusals:
@@ -68,7 +69,8 @@ def _assess(clip: tuple[Path, bool], settings: CurateSettings, model: FaceModel 
     if model and embeddings and not verdict.refusals:
         vectors = embeddings.within(verdict.spans, _FACES_PER_CLIP)
         face = model.average(vectors) if len(vectors) else None
-    fingerprint = Fingerprint.of(inspection) if settings.identity.duplicates else None
+    others = [(start, end) for start, end, code in verdict.unusable if code in _OTHER_PEOPLE]
+    fingerprint = Fingerprint.of(inspection, others) if settings.identity.duplicates else None
     return Assessment(verdict, _measured(inspection, verdict), fingerprint, face)
 
 

@@ -62,12 +62,15 @@ def checks(inspection: Inspection, shots: np.ndarray, fps: float, limits: GateSe
 
 
 def _second_face(inspection: Inspection, shots: np.ndarray) -> Floats:
-    """The larger of what the glances before and after saw, within the shot."""
+    """The larger of what the searches before and after saw, within the shot."""
     time, glances = inspection.frames["time"], inspection.glances
-    glanced_shots = shots[nearest(time, glances["time"])]
-    after = np.searchsorted(glances["time"], time).clip(max=len(glances) - 1)
+    searches = glances[np.isfinite(glances["second_face"])]
+    if not len(searches):
+        return np.full(len(time), np.nan)
+    searched_shots = shots[nearest(time, searches["time"])]
+    after = np.searchsorted(searches["time"], time).clip(max=len(searches) - 1)
     seen = (
-        np.where(glanced_shots[at] == shots, glances["second_face"][at], 0)
+        np.where(searched_shots[at] == shots, searches["second_face"][at], 0)
         for at in (after, (after - 1).clip(0))
     )
     return np.asarray(np.maximum(*seen))

@@ -21,6 +21,8 @@ _LIDS = np.array(
 # Rows that follow an opening: three above it, five across it and three below.
 _ACROSS = np.array([0, 0, 0, 0, 0.25, 0.5, 0.75, 1, 1, 1, 1], np.float32)[:, None, None]
 _BEYOND = np.array([(0, row) for row in (-3, -2, -1, 0, 0, 0, 0, 0, 1, 2, 3)], np.float32)[:, None]
+_IRISES = [468, 473]
+_BESIDE_IRIS = np.array([(-5.5, 0), (0, 0), (5.5, 0)], np.float32)
 _WHITE = 248
 _BLOCK = 8
 
@@ -41,8 +43,6 @@ def face_quality(picture: Picture, landmarks: Floats, portrait: Portrait) -> Fac
     grey = portrait.grey.astype(np.float32)
     fine = cv2.GaussianBlur(grey, (5, 5), 0.7)
     mouth = _bands(_strip(fine, portrait.points[_LIPS], 1.5))
-    eyes = _strip(fine, portrait.points[_LIDS], 1)
-    worst_eye = min(_bands(eye) for eye in np.hsplit(eyes, 2))
     box = picture.stored_box(landmarks)
     return FaceQuality(
         sharpness=_sharpness(fine, cv2.GaussianBlur(grey, (17, 17), 2.5)),
@@ -51,8 +51,7 @@ def face_quality(picture: Picture, landmarks: Floats, portrait: Portrait) -> Fac
         highlights=highlights,
         burnt_share=1 - shares[_WHITE - 1] / shares[-1],
         mouth_contrast=mouth / max(skin, 1),
-        # One eye may lie in shade, and may not be covered.
-        eye_contrast=min(_bands(eyes), 2 * worst_eye) / max(skin, 1),
+        eye_contrast=_eye_contrast(fine, portrait.points) / max(skin, 1),
     )
 
 
@@ -77,6 +76,19 @@ def _blockiness(luma: Pixels) -> float:
         ordered = sorted(phases.tolist())
         ratios.append(ordered[-1] / (ordered[_BLOCK // 2] + 0.05))
     return float(min(ratios))
+
+
+def _eye_contrast(image: Pixels, points: Floats) -> float:
+    """The clearer of two signs of eyes: dark lash lines, which closed eyes have too, or irises on white.
+
+    On dark skin the whites cancel the lash lines, so neither sign would do alone.
+    """
+    eyes = _strip(image, points[_LIDS], 1)
+    # One eye may lie in shade, and may not be covered.
+    lashes = min(_bands(eyes), *(2 * _bands(eye) for eye in np.hsplit(eyes, 2)))
+    places = points[_IRISES, None] + _BESIDE_IRIS
+    left, middle, right = cv2.remap(image, places[..., 0], places[..., 1], cv2.INTER_LINEAR).T
+    return max(lashes, float(((left + right) / 2 - middle).min()) / 4)
 
 
 def _strip(image: Pixels, edges: Floats, spacing: float) -> Floats:

@@ -23,6 +23,7 @@ _LOWER_FACE = (
 )
 _PAIRS = np.array(_UPPER_FACE + _LOWER_FACE)
 _CELLS = 10
+_FEWEST_IN_A_PART = 6
 COLOUR = slice(len(_PAIRS), len(_PAIRS) + 3)  # its place in a look
 LOOK_SIZE = len(_PAIRS) + 3 + 2 * len(_UPPER_FACE) + 3 * _CELLS**2 // 2
 
@@ -44,6 +45,12 @@ def look(portrait: Portrait, landmarks: Floats) -> Floats:
     # Each weight is the inverse of how far that part moves for one person, and halved for the four parts.
     parts = 0.9 * _unit(shading), 2 * skin.mean(axis=0), 12.5 * _unit(shape), 0.12 * (around - around.mean())
     return np.concatenate(parts)
+
+
+def typical_looks(looks: Floats, most: int) -> Floats:
+    """The mean of each of up to `most` equal parts of a series of looks."""
+    parts = np.array_split(looks, np.clip(len(looks) // _FEWEST_IN_A_PART, 1, most))
+    return np.array([part.mean(axis=0, dtype=np.float32) for part in parts if len(part)])
 
 
 def _log(pixels: np.ndarray) -> Floats:

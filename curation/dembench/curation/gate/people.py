@@ -9,9 +9,8 @@ import numpy as np
 from dembench.core.arrays import Booleans, Floats
 from dembench.core.stream import Span
 from dembench.curation.gate.inspection import Inspection
-from dembench.curation.gate.probe import SAMPLES_PER_SECOND
+from dembench.curation.gate.looks import typical_looks
 
-_LOOK_SECONDS = 1.5
 _MOST_LOOKS = 8
 
 
@@ -26,14 +25,10 @@ class Likenesses:
 Recogniser: TypeAlias = Callable[[Sequence[Span]], Likenesses]
 
 
-def span_looks(inspection: Inspection, span: Span, most: int = _MOST_LOOKS) -> Floats:
-    """The typical look in each of up to `most` equal parts of a span."""
+def by_looks(inspection: Inspection, spans: Sequence[Span], limit: float) -> Likenesses:
     samples = inspection.samples
-    looks = samples["look"][slice(*np.searchsorted(samples["time"], span))].astype(np.float32)
-    if not len(looks):
-        return looks
-    parts = np.array_split(looks, np.clip(len(looks) // (_LOOK_SECONDS * SAMPLES_PER_SECOND), 1, most))
-    return np.array([part.mean(axis=0) for part in parts])
+    parts = (samples["look"][slice(*np.searchsorted(samples["time"], span))] for span in spans)
+    return Likenesses([typical_looks(part, _MOST_LOOKS) for part in parts], limit)
 
 
 def main_person(spans: Sequence[Span], likenesses: Likenesses) -> Booleans:

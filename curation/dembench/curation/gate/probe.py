@@ -1,7 +1,8 @@
 """What the gate notes of the pixels, while the tracker has them decoded.
 
 Each frame gets one cheap comparison. Four times a second the face is sampled, and once a second the whole
-picture gets a glance. What is done depends on the last frame alone, as a relay of trackers needs.
+picture gets a glance. Every other glance looks for a second face.
+What is done depends on the last frame alone, as a relay of trackers needs.
 """
 
 import math
@@ -21,6 +22,7 @@ from dembench.curation.tracking.tracker import TrackedFrame
 from dembench.curation.video.picture import Picture
 
 SAMPLES_PER_SECOND = 4
+_SLOTS_PER_SEARCH = 2 * SAMPLES_PER_SECOND  # a search costs as much as tracking two frames
 _GRID = 64, 36
 
 
@@ -32,7 +34,7 @@ class Sample(NamedTuple):
 class Glance(NamedTuple):
     brightness: float
     thumbnail: bytes
-    second_face: float = 0  # its size over that of the tracked one
+    second_face: float = math.nan  # its size over that of the tracked one, if one was looked for
     portrait: bytes = b""
     key_points: Floats = np.full((len(KEY_POINTS), 2), np.nan, np.float32)
 
@@ -65,17 +67,14 @@ class Probe:
             sample = Sample(face_quality(picture, frame.landmarks, portrait), look(portrait, frame.landmarks))
         if slot // SAMPLES_PER_SECOND == last_slot // SAMPLES_PER_SECOND:
             return Noted(change, sample, None)
-        return Noted(change, sample, self._glance(picture, frame, portrait, float(small.mean())))
-
-    def _glance(
-        self, picture: Picture, frame: TrackedFrame, portrait: Portrait | None, brightness: float
-    ) -> Glance:
         overview = self._detector.overview(picture)
-        thumbnail = to_jpeg(overview.picture, 60)
-        if portrait is None:
-            return Glance(brightness, thumbnail)
-        second_face = _second_face(list(self._detector.faces(overview)), frame.landmarks)
-        return Glance(brightness, thumbnail, second_face, to_jpeg(portrait.rgb, 88), portrait.key_points)
+        glance = Glance(float(small.mean()), to_jpeg(overview.picture, 60))
+        if portrait:
+            glance = glance._replace(portrait=to_jpeg(portrait.rgb, 88), key_points=portrait.key_points)
+            if slot // _SLOTS_PER_SEARCH != last_slot // _SLOTS_PER_SEARCH:
+                faces = list(self._detector.faces(overview))
+                glance = glance._replace(second_face=_second_face(faces, frame.landmarks))
+        return Noted(change, sample, glance)
 
 
 def _second_face(faces: list[Square], landmarks: Floats) -> float:

@@ -11,7 +11,7 @@ from dembench.core.stream import Span
 from dembench.curation.gate.boundaries import cuts, dissolves
 from dembench.curation.gate.checks import checks
 from dembench.curation.gate.inspection import Inspection
-from dembench.curation.gate.people import Likenesses, Recogniser, main_person, span_looks
+from dembench.curation.gate.people import Recogniser, by_looks, main_person
 from dembench.curation.gate.runs import runs
 from dembench.curation.reasons import Refusal
 from dembench.curation.settings import GateSettings
@@ -146,10 +146,7 @@ def _spoil_other_people(
     if len(pieces) < 2:
         return []
     spans = [timeline.span(run) for run in pieces]
-    if recognise:
-        likenesses = recognise(spans)
-    else:
-        likenesses = Likenesses([span_looks(inspection, span) for span in spans], limits.same_look)
+    likenesses = recognise(spans) if recognise else by_looks(inspection, spans, limits.same_look)
     others = np.zeros_like(timeline.usable)
     for run, is_main in zip(pieces, main_person(spans, likenesses), strict=True):
         others[run] = not is_main

@@ -8,7 +8,7 @@ import numpy as np
 
 from dembench.core.arrays import Floats
 from dembench.core.files import atomic_writer
-from dembench.core.stream import Span
+from dembench.core.stream import Span, in_spans
 from dembench.curation.gate.inspection import Inspection
 from dembench.curation.gate.portrait import from_jpeg
 from dembench.curation.gate.runs import nearest
@@ -28,8 +28,7 @@ class Embeddings:
     def within(self, spans: Sequence[Span], most: int) -> Floats:
         """Of the most frontal portrait in each of up to `most` equal parts of the spans."""
         glances, frames = self._inspection.glances, self._inspection.frames
-        inside = np.searchsorted(np.ravel(spans), glances["time"], side="right") % 2 == 1
-        usable = np.flatnonzero(inside & (glances["portrait_bytes"] > 0))
+        usable = np.flatnonzero(in_spans(glances["time"], spans) & (glances["portrait_bytes"] > 0))
         at = nearest(frames["time"], glances["time"])
         turned = np.hypot(frames["yaw"][at], frames["pitch"][at])
         chosen = [int(part[turned[part].argmin()]) for part in np.array_split(usable, most) if len(part)]

@@ -42,6 +42,11 @@ class FaceModel:
         """Two faces this close are one person. OpenCV documents SFace's; dlib's own 0.6 links strangers."""
         return 0.45 if self.is_dlib else 1.128
 
+    @property
+    def within_clip_distance(self) -> float:
+        """Within one clip there are few strangers to mistake, and one person's expressions vary widely."""
+        return 0.55 if self.is_dlib else self.same_distance
+
     def embed(self, rgb: Pixels, key_points: Floats) -> Floats:
         return _load(self)(rgb, key_points)
 

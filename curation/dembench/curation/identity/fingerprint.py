@@ -1,5 +1,6 @@
 """What a copy of some footage shares with it and nothing else does: how the face moves."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -7,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dembench.core.arrays import Floats
+from dembench.core.stream import Span, in_spans
 from dembench.curation.gate.inspection import Inspection
-from dembench.curation.gate.looks import COLOUR
-from dembench.curation.gate.people import span_looks
+from dembench.curation.gate.looks import COLOUR, typical_looks
 from dembench.curation.gate.runs import nearest, runs
 
 HZ = 20
@@ -31,11 +32,12 @@ class Fingerprint:
     longest_seconds: float  # with a face throughout
 
     @classmethod
-    def of(cls, inspection: Inspection) -> "Fingerprint | None":
-        """None if there is no face."""
+    def of(cls, inspection: Inspection, others: Sequence[Span]) -> "Fingerprint | None":
+        """None if there is no face. `others` are the spans that may show someone else."""
         frames = inspection.frames
-        face = frames[frames["valid"] & np.isfinite(frames["yaw"])]
-        looks = span_looks(inspection, (-np.inf, np.inf), most=3)
+        own = frames["valid"] & np.isfinite(frames["yaw"]) & ~in_spans(frames["time"], others)
+        face, samples = frames[own], inspection.samples
+        looks = typical_looks(samples["look"][~in_spans(samples["time"], others)], most=3)
         if len(face) < 2 or not len(looks):
             return None
         looks[:, COLOUR] /= 4  # copies are often graded anew
@@ -50,7 +52,7 @@ class Fingerprint:
         band = (quick - _smooth(quick, _BAND_SECONDS[1] * HZ)) / _FLOOR
         # Levelled, so that no single blink or nod decides a match.
         band /= np.sqrt(1 + _smooth(band**2, _LEVELLING_SECONDS * HZ))
-        seen = frames["valid"][nearest(frames["time"], grid[::every])]
+        seen = own[nearest(frames["time"], grid[::every])]
         motion = (band * seen[:, None] * _STEPS_PER_UNIT).round().clip(-127, 127).astype(np.int8)
         return cls(looks, motion, float(grid[0]), max(run.stop - run.start for run in runs(seen)) / HZ)
 

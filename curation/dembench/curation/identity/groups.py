@@ -4,10 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Set
 
-import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-
 from dembench.core.classes import class_key
 from dembench.core.release import Tie
 
@@ -54,12 +50,20 @@ def standing(ties: Iterable[Tie], subjects: Mapping[str, str], apart: Apart) -> 
 
 def join(names: Iterable[str], pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
     """Give each name the first, in the order given, of the names that pairs connect it with."""
-    number = {name: at for at, name in enumerate(dict.fromkeys(names))}
-    edges = np.array([(number[a], number[b]) for a, b in pairs], int).reshape(-1, 2)
-    graph = coo_array((np.ones(len(edges)), tuple(edges.T)), shape=(len(number), len(number)))
-    _, component = connected_components(graph, directed=False)
-    first: dict[int, str] = {}
-    return {name: first.setdefault(component[at], name) for name, at in number.items()}
+    # SciPy has this too, and importing it would take a fifth of an unchanged rerun.
+    order = {name: at for at, name in enumerate(dict.fromkeys(names))}
+    parent = {name: name for name in order}
+
+    def first(name: str) -> str:
+        while parent[name] != name:
+            parent[name] = parent[parent[name]]
+            name = parent[name]
+        return name
+
+    for a, b in pairs:
+        earlier, later = sorted((first(a), first(b)), key=order.__getitem__)
+        parent[later] = earlier
+    return {name: first(name) for name in order}
 
 
 def group_subjects(subjects: Mapping[str, str], ties: Iterable[Tie]) -> dict[str, str]:

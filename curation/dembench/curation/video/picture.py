@@ -114,11 +114,15 @@ class Picture:
     def quantiser(self, box: Box) -> float:
         """H.264's mean quantiser there, from 0 to 51, or NaN where the decoder kept none."""
         found: Any = SideDataContainer(self.frame).get("VIDEO_ENC_PARAMS")  # type: ignore[call-arg]
-        if found is None or found.nb_blocks != -(-self.frame.width // 16) * -(-self.frame.height // 16):
+        rows, columns = -(-self.frame.height // 16), -(-self.frame.width // 16)
+        if found is None or found.nb_blocks != rows * columns:
             return math.nan
-        blocks = found.qp_map()[tuple(slice(side.start // 16, side.stop // 16 + 1) for side in box)]
+        # Each macroblock has five integers, of which the last is its offset. PyAV's qp_map is far slower.
+        strides = columns * found.block_size, found.block_size
+        offsets = np.ndarray((rows, columns), np.int32, memoryview(found), found.blocks_offset + 16, strides)
+        blocks = offsets[tuple(slice(side.start // 16, side.stop // 16 + 1) for side in box)]
         # Each bit of depth adds 6 to the scale.
-        return float(blocks.mean()) - 6 * (self._planar[1].bits - 8) if blocks.size else math.nan
+        return found.qp + float(blocks.mean()) - 6 * (self._planar[1].bits - 8) if blocks.size else math.nan
 
     @cached_property
     def _planar(self) -> tuple[av.VideoFrame, "_Layout"]:
