@@ -66,9 +66,9 @@ def linking(folder: Path) -> None:
     place(rows, SplitSettings(), {}, ["age", "sex"])
     kinds = [tie.kind for tie in people.ties]
     print(
-        f"Linking and splitting {RECORDINGS:,} recordings: {time.perf_counter() - began:.1f} s, "
-        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB. Found {kinds.count('duplicate')} "
-        f"of {PLANTED} planted copies, and {kinds.count('face')} false face ties."
+        f"Linking and splitting {RECORDINGS:,}: {time.perf_counter() - began:.1f} s, "
+        f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3:.0f} MB. "
+        f"Copies: {kinds.count('duplicate')} of {PLANTED}. False face ties: {kinds.count('face')}."
     )
 
 

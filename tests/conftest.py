@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-
 from servers import Site, serving
 
 from dembench.curation import curate, synth_clips

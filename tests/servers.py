@@ -61,7 +61,10 @@ class Hub(Site):
         if path == "/api/repos/create":
             asked, exists = json.loads(body), self.private is not None
             self.private = self.private if exists else asked.get("visibility") == "private"
-            return _json({"url": f"{self.url}/datasets/{asked['organization']}/{asked['name']}"}, 409 if exists else 200)
+            return _json(
+                {"url": f"{self.url}/datasets/{asked['organization']}/{asked['name']}"},
+                409 if exists else 200,
+            )
         if path == "/api/validate-yaml":
             return _json({})
         if "/tree/" in path:
@@ -76,7 +79,9 @@ class Hub(Site):
                 elif line["key"] == "deletedFile":
                     del self.files[line["value"]["path"]]
             self.history.append(dict(self.files))
-            return _json({"commitUrl": f"{self.url}/datasets/lab/set/commit/{'a' * 40}", "commitOid": "a" * 40})
+            return _json(
+                {"commitUrl": f"{self.url}/datasets/lab/set/commit/{'a' * 40}", "commitOid": "a" * 40}
+            )
         if "/super-squash/" in path:
             self.history = self.history[-1:]
             return _json({})
@@ -103,12 +108,16 @@ def serving(site):
             site.requests.append(request)
             reply = site.answer(request)
             status, content, headers = reply.status, reply.body, dict(reply.headers)
-            if status == 200 and (wanted := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))):
+            if status == 200 and (
+                wanted := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))
+            ):
                 first, last = int(wanted[1]), min(int(wanted[2] or len(content)), len(content) - 1)
                 headers["Content-Range"] = f"bytes {first}-{last}/{len(content)}"
                 status, content = 206, content[first : last + 1]
             self.send_response(status)
-            for name, value in ({"Content-Type": reply.kind, "Content-Length": len(content)} | headers).items():
+            for name, value in (
+                {"Content-Type": reply.kind, "Content-Length": len(content)} | headers
+            ).items():
                 self.send_header(name, str(value))
             self.end_headers()
             with suppress(ConnectionError):  # yt-dlp hangs up once it has seen what a link holds

@@ -119,7 +119,10 @@ def workbook(path, *sheets):
 
 @pytest.mark.parametrize("ending", ["XLSX", "jsonl", "parquet", "indexed.parquet"])
 def test_every_format_keeps_ids_as_text(tmp_path, ending):
-    frame, path = pd.DataFrame({"Clip ID": ["007", "NA", "1e3"], "value": [0.5, 1.25, 2]}), tmp_path / f"t.{ending}"
+    frame, path = (
+        pd.DataFrame({"Clip ID": ["007", "NA", "1e3"], "value": [0.5, 1.25, 2]}),
+        tmp_path / f"t.{ending}",
+    )
     if ending == "XLSX":
         workbook(path, [["Notes"]], [["A title"], [], list(frame), *frame.to_numpy().tolist(), [None, " "]])
     elif ending == "jsonl":
@@ -127,12 +130,18 @@ def test_every_format_keeps_ids_as_text(tmp_path, ending):
     else:
         (frame.set_index("Clip ID") if "indexed" in ending else frame).to_parquet(path)
     table = read_file(path)
-    assert (table.cells["id"].tolist(), table.numbers("value").tolist()) == (["007", "NA", "1e3"], [0.5, 1.25, 2])
+    assert (table.cells["id"].tolist(), table.numbers("value").tolist()) == (
+        ["007", "NA", "1e3"],
+        [0.5, 1.25, 2],
+    )
 
 
 def test_a_cell_reads_as_the_spreadsheet_shows_it(tmp_path):
     cells = [7, (7, "000"), True, datetime.date(2024, 3, 9), (datetime.time(1, 30), "h:mm")]
-    cells += [(datetime.time(0, 1, 30, 500000), "mm:ss.0"), (datetime.timedelta(hours=25, minutes=10), "[h]:mm:ss")]
+    cells += [
+        (datetime.time(0, 1, 30, 500000), "mm:ss.0"),
+        (datetime.timedelta(hours=25, minutes=10), "[h]:mm:ss"),
+    ]
     table = read_file(workbook(tmp_path / "t.xlsx", [["id", "value"], *([cell, 0] for cell in cells)]))
     assert table.cells["id"].tolist() == ["7", "007", "True", "2024-03-09", "1:30", "0:01:30.500", "25:10:00"]
 
@@ -145,7 +154,8 @@ def test_whole_numbers_beside_a_gap_stay_whole(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("t.xlsx", "no xlsx"), ("t.parquet", "no Parquet"), ("t.jsonl", "line 1: this is not")]
+    ("name", "message"),
+    [("t.xlsx", "no xlsx"), ("t.parquet", "no Parquet"), ("t.jsonl", "line 1: this is not")],
 )
 def test_a_file_that_is_not_what_its_ending_says_is_refused(tmp_path, name, message):
     (tmp_path / name).write_text("id,value\n1,2\n")

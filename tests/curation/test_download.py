@@ -143,13 +143,15 @@ def test_the_height_cap_holds_and_the_sound_is_joined_on(site, fetch, tmp_path):
     for height in (120, 240, 480):
         made = write(tmp_path / "v.mp4", face_frames(size=(height * 4 // 3, height)))
         site.add(f"/{height}.mp4", made.read_bytes())
-        choices += f'<Representation id="v{height}" codecs="avc1.4d401f" height="{height}" bandwidth="{height}">'
+        choices += (
+            f'<Representation id="v{height}" codecs="avc1.4d401f" height="{height}" bandwidth="{height}">'
+        )
         choices += f"<BaseURL>{height}.mp4</BaseURL></Representation>"
     manifest = (
         '<MPD xmlns="urn:mpeg:dash:schema:mpd:2011" type="static" mediaPresentationDuration="PT1S"><Period>'
         f'<AdaptationSet mimeType="video/mp4">{choices}</AdaptationSet><AdaptationSet mimeType="audio/mp4">'
-        '<Representation id="a" codecs="mp4a.40.2" bandwidth="9"><BaseURL>sound.m4a</BaseURL></Representation>'
-        "</AdaptationSet></Period></MPD>"
+        '<Representation id="a" codecs="mp4a.40.2" bandwidth="9"><BaseURL>sound.m4a</BaseURL>'
+        "</Representation></AdaptationSet></Period></MPD>"
     )
     (path,) = fetch(site.add("/v.mpd", Reply(manifest.encode(), kind="application/dash+xml")), max_height=300)
     with av.open(path) as merged:
@@ -175,7 +177,9 @@ def test_an_oversized_download_is_refused(site, fetch, video, monkeypatch):
 
 
 def test_cookies_open_a_private_video_and_stay_private_and_unchanged(site, video, tmp_path):
-    url = site.add("/v.mp4", lambda asked: Reply(video, 200 if "s3cret" in asked.headers.get("Cookie", "") else 401))
+    url = site.add(
+        "/v.mp4", lambda asked: Reply(video, 200 if "s3cret" in asked.headers.get("Cookie", "") else 401)
+    )
     clips, out, jar = clip_list(tmp_path, f"{url},a,p"), tmp_path / "out", tmp_path / "jar.txt"
     assert curate(clips, out, settings=SHORT | QUICK).recordings[0].excluded == ("private",)
     jar.write_text("s3cret")
@@ -220,9 +224,15 @@ def test_links_and_paths_in_one_list(site, video, tmp_path):
     assert verify(release, links=True, settings=QUICK).ok
     site.add("/cut.mp4", Reply(status=404))
     rotten = verify(release, links=True, settings=QUICK)
-    assert (rotten.links["cut"], rotten.links["talk"], rotten.links["long@0.4-1"]) == ("gone", "blocked", "ok")
+    assert (rotten.links["cut"], rotten.links["talk"], rotten.links["long@0.4-1"]) == (
+        "gone",
+        "blocked",
+        "ok",
+    )
     assert rotten.problems == ("These videos are gone: cut.",)
 
 
 def test_a_licence_is_kept_only_where_the_page_states_one():
-    assert client.page_facts({"license": "Creative Commons", "title": None}) == {"licence": "Creative Commons"}
+    assert client.page_facts({"license": "Creative Commons", "title": None}) == {
+        "licence": "Creative Commons"
+    }

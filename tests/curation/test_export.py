@@ -36,7 +36,10 @@ def test_the_sound_is_that_of_the_span_and_the_metadata_is_gone(tmp_path):
     tone = (np.sin(2 * np.pi * np.where((time >= 1) & (time < 2), 1000, 300) * time) * 9000).astype(np.int16)
     with av.open(tmp_path / "v.mkv", "w") as container:
         container.metadata["title"] = "A private title"
-        picture, sound = container.add_stream("libx264", 25), container.add_stream("flac", 16000, layout="mono")
+        picture, sound = (
+            container.add_stream("libx264", 25),
+            container.add_stream("flac", 16000, layout="mono"),
+        )
         picture.width, picture.height = 320, 240
         for rgb in face_frames(75):
             container.mux(picture.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
@@ -54,7 +57,9 @@ def test_the_sound_is_that_of_the_span_and_the_metadata_is_gone(tmp_path):
 
 def test_one_lost_video_does_not_stop_the_export(tmp_path):
     rows = [f"{row},../{at}" for at, row in enumerate(faces(tmp_path, 2))]
-    release = curate(clip_list(tmp_path, *rows, header="source,label,subject,id"), tmp_path / "out", settings=SHORT)
+    release = curate(
+        clip_list(tmp_path, *rows, header="source,label,subject,id"), tmp_path / "out", settings=SHORT
+    )
     (tmp_path / "0.mp4").unlink()
     done = export_clips(release, tmp_path / "clips")
     assert "no such file" in done.failed["../0"]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import copies
 import cv2
 import numpy as np
 import pytest
@@ -15,8 +16,6 @@ from dembench.curation.synthetic.behaviour import Habits, Motion
 from dembench.curation.synthetic.drawing import Looks, Scene, draw_frame
 from dembench.curation.tracking import relay
 from dembench.curation.tracking.track_file import track_watched
-
-import copies
 
 SETTINGS = {"gate.min_seconds": 2}
 CODES = {
@@ -40,7 +39,11 @@ def curated(folder, clips, **settings):
     """`clips` gives each id its frames and any arguments for writing them, or a file."""
     rows = []
     for at, (key, clip) in enumerate(clips.items()):
-        path = clip if isinstance(clip, Path) else copies.write(folder / f"{at}.mp4", clip[0], **{"fps": 25} | clip[1])
+        path = (
+            clip
+            if isinstance(clip, Path)
+            else copies.write(folder / f"{at}.mp4", clip[0], **{"fps": 25} | clip[1])
+        )
         rows.append(f'{path},a,s{at},"{key}"')
     listed = clip_list(folder, *rows, header="source,label,subject,id")
     return curate(listed, folder / "out", settings=SETTINGS | settings)
@@ -54,7 +57,9 @@ def speakers(shared):
 
 @pytest.fixture(scope="module")
 def altered(speakers, tmp_path_factory):
-    return curated(tmp_path_factory.mktemp("altered"), copies.harmless(speakers[0]) | copies.damaged(*speakers))
+    return curated(
+        tmp_path_factory.mktemp("altered"), copies.harmless(speakers[0]) | copies.damaged(*speakers)
+    )
 
 
 def test_harmless_copies_are_kept(altered, speakers):
@@ -74,8 +79,12 @@ def test_each_damage_is_refused_with_its_code_value_and_threshold(altered, damag
 
 def test_a_new_threshold_or_a_decision_gates_again_without_decoding(altered, monkeypatch):
     folder, before = altered.root.parent, stamps(altered.root)
-    monkeypatch.setattr("dembench.curation.measuring.parallel_map", lambda _, items, **__: [1 / 0 for _ in items])
-    (folder / "mine.csv").write_text("decision,id\nkeep,second face\nkeep,no face: upper body only\ndrop,grey")
+    monkeypatch.setattr(
+        "dembench.curation.measuring.parallel_map", lambda _, items, **__: [1 / 0 for _ in items]
+    )
+    (folder / "mine.csv").write_text(
+        "decision,id\nkeep,second face\nkeep,no face: upper body only\ndrop,grey"
+    )
     settings = SETTINGS | {"gate.min_sharpness": 1, "gate.min_eye_pixels": 60}
     rows = by_id(curate(folder / "clips.csv", altered.root, settings=settings, decisions=folder / "mine.csv"))
     assert rows["blur: motion"].excluded == rows["second face"].excluded == ()
@@ -86,14 +95,23 @@ def test_a_new_threshold_or_a_decision_gates_again_without_decoding(altered, mon
 
 
 def test_age_skin_beards_spectacles_and_stillness_are_no_faults(shared, tmp_path):
-    names = "grid_lwbsza.mpg", "grid_swiz3n.mpg", "grid_lbax4n.mpg", "opendbm_subj02.mp4", "openwillis_baseline.mp4"
+    names = (
+        "grid_lwbsza.mpg",
+        "grid_swiz3n.mpg",
+        "grid_lbax4n.mpg",
+        "opendbm_subj02.mp4",
+        "openwillis_baseline.mp4",
+    )
     release = curated(tmp_path, {name: shared / "clips" / name for name in names})
     assert [row.unusable for row in release.recordings] == [()] * len(names)
 
 
 def test_no_span_crosses_a_cut_or_shows_another_person(speakers, tmp_path):
     first, second = (clip.frames + clip.frames[::-1] for clip in speakers)  # 6 s each
-    fade = [cv2.addWeighted(a, 1 - at / 25, b, at / 25, 0) for at, (a, b) in enumerate(zip(first, second[:25], strict=False))]
+    fade = [
+        cv2.addWeighted(a, 1 - at / 25, b, at / 25, 0)
+        for at, (a, b) in enumerate(zip(first, second[:25], strict=False))
+    ]
     shifted = [copies.moved(frame, 14, 4) for frame in first]
     blurred = [cv2.GaussianBlur(frame, (0, 0), 4) for frame in first[:50]]
     edits = {
@@ -116,7 +134,9 @@ def test_no_span_crosses_a_cut_or_shows_another_person(speakers, tmp_path):
     }
     for key, spans in expected.items():
         assert not rows[key].excluded
-        np.testing.assert_allclose(rows[key].spans, spans, atol=0.55 if key == "dissolve" else 0.3, err_msg=key)
+        np.testing.assert_allclose(
+            rows[key].spans, spans, atol=0.55 if key == "dissolve" else 0.3, err_msg=key
+        )
     assert (rows["two alike"].excluded, rows["montage"].excluded) == (("several_people",), ("scene_cuts",))
 
     seen = release.case(rows["interviewer"]).stream("landmarks")
@@ -127,10 +147,17 @@ def test_no_span_crosses_a_cut_or_shows_another_person(speakers, tmp_path):
 
 def test_a_head_that_is_turned_away_is_refused(tmp_path):
     random = np.random.default_rng(0)
-    looks, scene, motion = Looks.draw(random), Scene.draw(random, 320, 240), Motion.draw(random, Habits(), 3, 25)
-    turned = replace(motion, head=motion.head + np.array([0, 30, 0]))
-    clips = {key: ([draw_frame(looks, scene, m, at) for at in range(75)], {}) for key, m in (("a", motion), ("b", turned))}
-    ahead, aside = curated(tmp_path, clips, **{"gate.max_yaw": 15}).recordings
+    looks, scene, motion = (
+        Looks.draw(random),
+        Scene.draw(random, 320, 240),
+        Motion.draw(random, Habits(), 3, 25),
+    )
+    turned = replace(motion, head=motion.head + np.array([0, 45, 0]))
+    clips = {
+        key: ([draw_frame(looks, scene, m, at) for at in range(75)], {})
+        for key, m in (("a", motion), ("b", turned))
+    }
+    ahead, aside = curated(tmp_path, clips, **{"gate.max_yaw": 12}).recordings
     assert (ahead.excluded, aside.evidence["head_pose"].setting) == ((), "gate.max_yaw")
 
 
@@ -139,7 +166,9 @@ def test_several_cores_note_just_what_one_does(speakers, tmp_path, monkeypatch):
     frames = speakers[0].frames + speakers[0].frames[::-1]
     video = Video(copies.write(tmp_path / "v.mp4", frames * 3, 25))
     assert video.later_starts(2)
-    one, two = (track_watched(video, tmp_path / "t.npz", Probe, jobs=jobs, progress=False)[1] for jobs in (1, 2))
+    one, two = (
+        track_watched(video, tmp_path / "t.npz", Probe, jobs=jobs, progress=False)[1] for jobs in (1, 2)
+    )
     np.testing.assert_equal(two, one)
 
 

@@ -1,6 +1,7 @@
 import importlib.util
 from pathlib import Path
 
+import copies
 import cv2
 import numpy as np
 import onnx.parser
@@ -18,8 +19,6 @@ from dembench.curation import curate, review_flags
 from dembench.curation.identity import face_models
 from dembench.curation.identity.faces import face_ties
 from dembench.curation.identity.groups import join
-
-import copies
 
 SETTINGS = {"gate.min_seconds": 2}
 
@@ -55,7 +54,10 @@ def test_copies_are_found_and_people_in_one_room_are_not(shared, tmp_path):
         "mirrored": ([frame[:, ::-1] for frame in small[10:]], {}),
         "cropped": ([frame[20:, 100:440] for frame in small[::2]], {"fps": 15}),
     }
-    paths = [copies.write(tmp_path / f"{name}.mp4", frames, **{"fps": 30} | more) for name, (frames, more) in made.items()]
+    paths = [
+        copies.write(tmp_path / f"{name}.mp4", frames, **{"fps": 30} | more)
+        for name, (frames, more) in made.items()
+    ]
     real = "opendbm_*", "grid_*", "pyfeat_*"
     paths += [path for pattern in real for path in sorted((shared / "clips").glob(pattern))]
     rows = (f"{path},{'ab'[at % 2]},s{at}" for at, path in enumerate(paths))
@@ -69,7 +71,14 @@ def test_copies_are_found_and_people_in_one_room_are_not(shared, tmp_path):
 
 
 def test_faces_join_one_person_under_two_names_or_none(shared, dlib_model, tmp_path):
-    names = {"s1_bbaf2n": "p1", "s1_bbaf3s": "alias", "s1_bbaf4p": "", "sbia1a": "", "sbwe5n": "p2", "swiz3n": "p3"}
+    names = {
+        "s1_bbaf2n": "p1",
+        "s1_bbaf3s": "alias",
+        "s1_bbaf4p": "",
+        "sbia1a": "",
+        "sbwe5n": "p2",
+        "swiz3n": "p3",
+    }
     rows = [f"{shared}/clips/grid_{name}.mpg,a,{subject},{name}" for name, subject in names.items()]
     clips, out = clip_list(tmp_path, *rows, header="source,label,subject,id"), tmp_path / "out"
     release = curate(clips, out, settings=SETTINGS, face_model=dlib_model)
@@ -83,7 +92,12 @@ def test_faces_join_one_person_under_two_names_or_none(shared, dlib_model, tmp_p
 
     rows = [f"{row},{'test' if 'alias' in row else 'train'}" for row in rows]
     with pytest.raises(CheckFailed, match=r"alias \+ p1 \(train and test\).*\(face\)"):
-        curate(clip_list(tmp_path, *rows, header="source,label,subject,id,split"), out, settings=SETTINGS, face_model=dlib_model)
+        curate(
+            clip_list(tmp_path, *rows, header="source,label,subject,id,split"),
+            out,
+            settings=SETTINGS,
+            face_model=dlib_model,
+        )
 
 
 def test_without_a_face_model_every_row_needs_a_subject(tmp_path):
@@ -91,7 +105,9 @@ def test_without_a_face_model_every_row_needs_a_subject(tmp_path):
     release = curate(clip_list(tmp_path, *rows), tmp_path / "out", settings=SHORT)
     assert "**Faces were not checked**, because the face model" in (release.root / "README.md").read_text()
     clips = clip_list(tmp_path, rows[0], "1.mp4,b,")
-    with pytest.raises(InputError, match=r"no subject for 1.*subject column.*--face-model.*one_clip_per_person"):
+    with pytest.raises(
+        InputError, match=r"no subject for 1.*subject column.*--face-model.*one_clip_per_person"
+    ):
         curate(clips, tmp_path / "other")
     assert len(curate(clips, release.root, settings=SHORT | {"identity.one_clip_per_person": True}).kept) == 2
 
@@ -121,8 +137,10 @@ def test_the_default_model_is_downloaded_once_and_checked(site, echo_model, tmp_
     monkeypatch.delenv("DEMBENCH_MODELS")
     monkeypatch.setenv("DEMBENCH_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", site.url)
+    template = site.url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
     assert face_models.default_model(insist=False) is None
-    asked = len(site.requests)
+    assert (asked := len(site.requests))
     assert (face_models.default_model(insist=False), len(site.requests)) == (None, asked)
 
     path = f"/{face_models.SFACE_REPOSITORY}/resolve/main/{face_models.SFACE_FILE}"
@@ -148,12 +166,21 @@ def test_strangers_do_not_chain_as_the_corpus_grows():
 
 @given(st.lists(st.tuples(st.integers(0, 19), st.integers(0, 19)), min_size=1, max_size=25))
 def test_joining_agrees_with_scipy(pairs):
-    _, parts = connected_components(coo_array((np.ones(len(pairs)), np.transpose(pairs)), shape=(20, 20)), directed=False)
+    _, parts = connected_components(
+        coo_array((np.ones(len(pairs)), np.transpose(pairs)), shape=(20, 20)), directed=False
+    )
     assert join(range(20), pairs) == {at: int(np.flatnonzero(parts == parts[at])[0]) for at in range(20)}
 
 
 def test_decisions_join_and_part_people_and_outlive_the_release(tmp_path):
-    rows = ["0.mp4,a,p0,news", "1.mp4,a,p1,news", "2.mp4,a,p2,", "3.mp4,a,p3,", "=4.mp4,a,p4,tv", "5.mp4,a,p5,TV"]
+    rows = [
+        "0.mp4,a,p0,news",
+        "1.mp4,a,p1,news",
+        "2.mp4,a,p2,",
+        "3.mp4,a,p3,",
+        "=4.mp4,a,p4,tv",
+        "5.mp4,a,p5,TV",
+    ]
     clips = clip_list(tmp_path, *rows, header="source,label,subject,channel")
     assert groups(curate(clips, tmp_path / "out")) == [["0", "1"], ["5", "=4"]]
     (tmp_path / "decisions.csv").write_text("Decision;ID;Other\nDifferent;0;P1\nsame;2;3\ndrop;'=4;")
@@ -163,10 +190,15 @@ def test_decisions_join_and_part_people_and_outlive_the_release(tmp_path):
 
 
 def test_a_decision_that_other_ties_defeat_is_flagged(tmp_path):
-    clips = clip_list(tmp_path, *(f"{at}.mp4,a,p{at},news" for at in range(3)), header="source,label,subject,channel")
+    clips = clip_list(
+        tmp_path, *(f"{at}.mp4,a,p{at},news" for at in range(3)), header="source,label,subject,channel"
+    )
     (tmp_path / "decisions.csv").write_text("decision,id,other\ndifferent,0,1")
     release = curate(clips, tmp_path / "out")
-    assert (groups(release), [flag.kind for flag in review_flags(release)]) == ([["0", "1", "2"]], ["still_joined"])
+    assert (groups(release), [flag.kind for flag in review_flags(release)]) == (
+        [["0", "1", "2"]],
+        ["still_joined"],
+    )
 
 
 @pytest.mark.parametrize(

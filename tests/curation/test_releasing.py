@@ -61,7 +61,11 @@ def hub(monkeypatch):
 
 def readable(files):
     """Everything that can be read in some files, names and Parquet tables included."""
-    tables = (pd.read_parquet(io.BytesIO(data)).to_json() for name, data in files.items() if name.endswith(".parquet"))
+    tables = (
+        pd.read_parquet(io.BytesIO(data)).to_json()
+        for name, data in files.items()
+        if name.endswith(".parquet")
+    )
     return " ".join([*files, *tables, *(data.decode(errors="replace") for data in files.values())])
 
 
@@ -81,7 +85,12 @@ def test_datasets_and_mlcroissant_load_it(original, tmp_path, monkeypatch):
 def test_the_card_is_made_from_the_data(original):
     card = DatasetCard.load(original[0] / "release" / "README.md")
     assert (card.data.pretty_name, card.data.license) == ('Talks: "one"', "cc-by-4.0")
-    for part in ("127.0.0.1 (10), local files (2)", "| excluded as `gone` | 0 | 1 |", "| town | secretville | 8 | 2 | 2 |", "    @misc{a,\n"):
+    for part in (
+        "127.0.0.1 (10), local files (2)",
+        "| excluded as `gone` | 0 | 1 |",
+        "| town | secretville | 8 | 2 | 2 |",
+        "    @misc{a,\n",
+    ):
         assert part in card.text
 
 
@@ -105,7 +114,9 @@ def test_verify_finds_a_tie_across_splits_though_the_checksums_hold(folder):
     release = Release.open(folder / "release")
     a, b = (next(row.id for row in release.recordings if row.split == role) for role in ("train", "test"))
     manifest = replace(release.manifest, checksums=stream_checksums(release.manifest, release.recordings))
-    write_curated(release.root, manifest, release.recordings, [release.task()], [Tie("face", a, b, "")], Decisions())
+    write_curated(
+        release.root, manifest, release.recordings, [release.task()], [Tie("face", a, b, "")], Decisions()
+    )
     (problem,) = verify(release.root).problems
     assert "both sides of a split" in problem
 
@@ -113,7 +124,9 @@ def test_verify_finds_a_tie_across_splits_though_the_checksums_hold(folder):
 def test_a_version_in_a_new_folder_keeps_the_splits_and_diff_shows_the_rest(folder):
     lines = (folder / "clips.csv").read_text().splitlines()
     write(folder / "new.mp4", face_frames(seed=20))
-    clips = clip_list(folder, lines[1].replace(",a,", ",b,"), *lines[3:], "new.mp4,a,p20,new,,,", header=HEADER)
+    clips = clip_list(
+        folder, lines[1].replace(",a,", ",b,"), *lines[3:], "new.mp4,a,p20,new,,,", header=HEADER
+    )
     curate(clips, folder / "second", settings=SETTINGS | {"split.seed": 5}, previous=folder / "release")
     found = diff_releases(folder / "release", folder / "second")
     assert (found.added, found.removed, found.moved) == (("new",), ("NA",), {})
@@ -155,7 +168,7 @@ def test_withdrawing_leaves_no_trace_and_holds_in_every_rebuild(original, folder
 
 def test_publishing_is_private_and_tells_nothing_by_default(folder, hub):
     root = folder / "release"
-    with pytest.raises(CheckFailed, match="faces.*were not checked"):
+    with pytest.raises(CheckFailed, match=r"faces.*were not checked"):
         publish(root, "lab/set", endpoint=hub.url)
     planned = publish(root, "lab/set", dry_run=True, endpoint=hub.url, **UNCHECKED)
     assert not hub.requests
@@ -166,7 +179,9 @@ def test_publishing_is_private_and_tells_nothing_by_default(folder, hub):
         assert private not in readable(hub.files)
     assert not any("agent/" in request.headers["user-agent"] for request in hub.requests)
     assert verify(planned.folder).ok
-    own, theirs = (run(each, "chance", folder / "run").report.metrics["brier"] for each in (root, planned.folder))
+    own, theirs = (
+        run(each, "chance", folder / "run").report.metrics["brier"] for each in (root, planned.folder)
+    )
     assert own.value == theirs.value
 
 
@@ -176,7 +191,9 @@ def test_each_private_thing_is_a_choice_of_its_own(folder):
     for choice in signs:
         text = readable(contents_of(publish(folder / "release", dry_run=True, include=[choice], **UNCHECKED)))
         assert [name for name, sign in signs.items() if sign in text] == [choice]
-    assert "secretville" in readable(contents_of(publish(folder / "release", dry_run=True, attributes=["town"], **UNCHECKED)))
+    assert "secretville" in readable(
+        contents_of(publish(folder / "release", dry_run=True, attributes=["town"], **UNCHECKED))
+    )
     with pytest.raises(InputError, match="Did you mean 'links'"):
         publish(folder / "release", dry_run=True, include=["link"], **UNCHECKED)
 
@@ -193,7 +210,9 @@ def test_withheld_labels_change_no_published_byte(folder):
     release = Release.open(root)
     hidden = [row for row in release.recordings if row.split in ("test", None)]
     assert not any(row.source in readable(first) for row in hidden)
-    rows = [replace(row, label="ba"[row.label == "b"]) if row in hidden else row for row in release.recordings]
+    rows = [
+        replace(row, label="ba"[row.label == "b"]) if row in hidden else row for row in release.recordings
+    ]
     manifest = replace(release.manifest, checksums=stream_checksums(release.manifest, rows))
     write_curated(root, manifest, rows, [release.task()], release.ties, Decisions())
     second = publish(root, dry_run=True, **choices, **UNCHECKED)
@@ -235,7 +254,9 @@ def test_a_links_only_release_is_rebuilt_and_shows_what_has_gone(original, folde
     slim = publish(folder / "release", dry_run=True, include=["links"], streams=False, **UNCHECKED)
     assert not any(name.startswith("streams") for name in slim.files)
     monkeypatch.setitem(site.routes, "/secret2.mp4", Reply(status=404))
-    monkeypatch.setitem(site.routes, "/secret3.mp4", Reply(write(folder / "v.mp4", face_frames(30)).read_bytes()))
+    monkeypatch.setitem(
+        site.routes, "/secret3.mp4", Reply(write(folder / "v.mp4", face_frames(30)).read_bytes())
+    )
 
     done = rebuild(slim.folder, folder / "rebuilt", settings=QUICK)
     assert sorted(done.lost.values()) == ["changed", "gone", "missing", "missing"]

@@ -17,7 +17,11 @@ def person(name, label, **attributes):
 
 
 def cohort(sizes):
-    return [person(f"{label}-{at}", label) for label, size in zip("abc", sizes, strict=False) for at in range(size)]
+    return [
+        person(f"{label}-{at}", label)
+        for label, size in zip("abc", sizes, strict=False)
+        for at in range(size)
+    ]
 
 
 def roles(rows, earlier=None, balance=(), **settings):
@@ -38,7 +42,11 @@ def test_each_split_gets_its_share_of_each_class(sizes, seed):
         assert abs(counts[label, "validation"] - 0.2 * size) <= 0.5
 
 
-@given(rows=st.permutations([replace(row, attributes={"site": str(at % 3)}) for at, row in enumerate(cohort([9, 7]))]))
+@given(
+    rows=st.permutations(
+        [replace(row, attributes={"site": str(at % 3)}) for at, row in enumerate(cohort([9, 7]))]
+    )
+)
 def test_row_order_changes_nothing(rows):
     assert roles(rows, balance=["site"]) == roles(sorted(rows, key=lambda row: row.id), balance=["site"])
 
@@ -56,7 +64,12 @@ def test_a_tiny_class_is_trained_on_first_and_tested_second():
 def test_chosen_attributes_are_shared_out_within_each_class(seed):
     random = np.random.default_rng(seed)
     rows = [
-        person(f"p{at}", "ab"[at % 2], sex=random.choice(["f", "m"], p=[0.7, 0.3]), age=str(random.integers(55, 95)))
+        person(
+            f"p{at}",
+            "ab"[at % 2],
+            sex=random.choice(["f", "m"], p=[0.7, 0.3]),
+            age=str(random.integers(55, 95)),
+        )
         for at in range(200)
     ]
     found = roles(rows, balance=["sex", "age"], seed=seed)
@@ -100,11 +113,19 @@ def test_a_new_tie_across_splits_excludes_the_held_out_side_until_it_is_undone()
 
 def test_a_supplied_split_may_not_move_anyone():
     rows = cohort([5, 5])
-    supplied = [replace(row, split="test" if role == "train" else "train") for row, role in zip(rows, roles(rows).values(), strict=True)]
+    supplied = [
+        replace(row, split="test" if role == "train" else "train")
+        for row, role in zip(rows, roles(rows).values(), strict=True)
+    ]
     with pytest.raises(CheckFailed, match=r"would move a-.*split\.fresh"):
         roles(supplied, record(rows))
 
 
 def test_numbers_fall_into_bands_and_spellings_merge():
-    assert attribute_levels([*"123456789", "", "N/A"]) == [*["1 to 3"] * 3, *["4 to 6"] * 3, *["7 to 9"] * 3, *["missing"] * 2]
+    assert attribute_levels([*"123456789", "", "N/A"]) == [
+        *["1 to 3"] * 3,
+        *["4 to 6"] * 3,
+        *["7 to 9"] * 3,
+        *["missing"] * 2,
+    ]
     assert attribute_levels(["F", "f", "f", "m", "0"]) == ["f", "f", "f", "m", "0"]

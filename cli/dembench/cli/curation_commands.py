@@ -72,6 +72,10 @@ def curate(
     CLIPS is a table with the columns source (a link, a YouTube id or a path), label and subject. Settings
     include gate.min_seconds, identity.faces, split.test, split.balance, download.max_height and licence.
     """
+    from dembench.core.parallel import warm_up
+
+    if not out.exists():  # then there will be clips to track
+        warm_up("dembench.curation.measuring", choices["jobs"])
     from dembench.core.release import CARD
     from dembench.curation.releasing.review import REVIEW
 

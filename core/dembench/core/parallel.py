@@ -1,5 +1,6 @@
 """The one parallel map: a job for each item, in worker processes that may crash without harm."""
 
+import importlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
@@ -16,9 +17,12 @@ Result = TypeVar("Result")
 
 # A worker whose parent was killed leaves after this long.
 _IDLE_SECONDS = 5
+_MOST_WARM = 4  # the job may have few items
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1")
 # Decoded frames are large, and in huge pages they take fewer address lookups. Only glibc reads this.
 _HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+
+_warm: list[loky.ProcessPoolExecutor] = []
 
 
 def worker_count(jobs: int | None) -> int:
@@ -26,6 +30,17 @@ def worker_count(jobs: int | None) -> int:
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs is {jobs}. Use 1 or more, or leave it out to use every core.")
     return jobs or int(loky.cpu_count())
+
+
+def warm_up(module: str, jobs: int | None) -> None:
+    """Start workers for the next map, which import `module` while this process does its own importing."""
+    for _ in range(min(worker_count(jobs), _MOST_WARM)):
+        _warm.append(_new_worker())
+        _warm[-1].submit(_import, module)
+
+
+def _import(module: str) -> None:
+    importlib.import_module(module)
 
 
 def parallel_map(
@@ -44,7 +59,7 @@ def parallel_map(
     count = min(worker_count(jobs), len(items))
     if not items:
         return []
-    workers = [_new_worker() for _ in range(count)]
+    workers = [_warm.pop() if _warm else _new_worker() for _ in range(count)]
     idle: SimpleQueue[int] = SimpleQueue()
     for slot in range(count):
         idle.put(slot)
@@ -72,7 +87,7 @@ def parallel_map(
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
             for worker in workers:
-                worker.shutdown(kill_workers=idle.qsize() < count)
+                worker.shutdown(wait=idle.qsize() < count, kill_workers=idle.qsize() < count)
 
 
 def _new_worker() -> loky.ProcessPoolExecutor:

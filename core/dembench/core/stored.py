@@ -1,6 +1,8 @@
 """JSON documents that dembench writes now and reads in later versions."""
 
 import json
+from collections.abc import Callable
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +15,9 @@ from dembench.core.files import read_text, to_json, write_text
 FORMAT_VERSION = 1
 
 T = TypeVar("T")
+
+# Building one takes longer than reading a small document.
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def write_document(path: Path, content: dict[str, Any]) -> None:
@@ -27,7 +32,8 @@ def read_document(path: Path, shape: type[T]) -> T:
     text = read_text(path)
     if _supported_version(path, text) is None:
         raise _damaged(str(path), "it is not a JSON object with a format_version")
-    return parse(text, TypeAdapter(shape), str(path))
+    document: T = parse(text, _adapter(shape), str(path))
+    return document
 
 
 def refuse_newer_format(path: Path) -> None:

@@ -36,7 +36,7 @@ def read_table_file(path: Path, is_header: IsHeader) -> Cells:
         raise InputError(f"{path} is not a CSV, TSV, xlsx, JSONL or Parquet file. Save it as one of those.")
     if not path.is_file():
         read_text(path)  # raises the error that says why
-    _refuse_over(path, path.stat().st_size // 2**20, MAX_BYTES // 2**20, "MiB")
+    _refuse_over(path, path.stat().st_size, MAX_BYTES, "bytes")
     readers = {
         ".xlsx": _workbook,
         ".xlsm": _workbook,
@@ -113,7 +113,7 @@ def _workbook(path: Path, is_header: IsHeader) -> Cells:
     try:
         with zipfile.ZipFile(path) as archive:
             unpacked = sum(member.file_size for member in archive.infolist())
-        _refuse_over(path, unpacked // 2**20, MAX_UNPACKED_BYTES // 2**20, "MiB unpacked")
+        _refuse_over(path, unpacked, MAX_UNPACKED_BYTES, "unpacked bytes")
         found = {}
         widest: list[str] = []
         for title, rows in read_sheets(path, MAX_COLUMNS + 1):
@@ -140,7 +140,7 @@ def _parquet(path: Path, _: IsHeader) -> Cells:
             _refuse_over(path, shape.num_columns, MAX_COLUMNS, "columns")
             _refuse_over(path, shape.num_columns * shape.num_rows, MAX_CELLS, "cells")
             unpacked = sum(shape.row_group(at).total_byte_size for at in range(shape.num_row_groups))
-            _refuse_over(path, unpacked // 2**20, MAX_UNPACKED_BYTES // 2**20, "MiB unpacked")
+            _refuse_over(path, unpacked, MAX_UNPACKED_BYTES, "unpacked bytes")
             table = file.read()
     except (pyarrow.ArrowException, OSError):
         raise InputError(f"{path} is damaged or no Parquet file. Write it again.") from None

@@ -59,10 +59,10 @@ def measure_videos(
             results[video] = _refusal(error)
     # The largest go first, so that no worker is left alone with one at the end.
     order = sorted(pending, key=pending.__getitem__, reverse=True)
-    cores_each = max(1, worker_count(jobs) // max(1, len(order)))
+    cores = _cores_for_each([pending[video] for video in order], worker_count(jobs))
     measured = parallel_map(
-        partial(_measure, root=root, cores=cores_each),
-        order,
+        partial(_measure, root=root),
+        list(zip(order, cores, strict=True)),
         jobs=jobs,
         on_crash=lambda _: Refusal("crashed", "Decoding it crashed the worker. Convert it to H.264."),
         progress="Tracking" if progress else None,
@@ -84,7 +84,17 @@ def remove_unused(root: Path, tracks: Iterable[str]) -> None:
             path.unlink(missing_ok=True)
 
 
-def _measure(video: Video, root: Path, cores: int) -> Tracked | Refusal:
+def _cores_for_each(sizes: Sequence[int], workers: int) -> list[int]:
+    """One each, except where cores would idle: beside a clip that dwarfs the rest, or in the last round."""
+    cores = [max(1, round(workers * size / max(1, sum(sizes)))) for size in sizes[:workers]]
+    cores += [1] * (len(sizes) - len(cores))
+    if left_over := len(sizes) % workers:
+        cores[-left_over:] = [max(each, workers // left_over) for each in cores[-left_over:]]
+    return cores
+
+
+def _measure(job: tuple[Video, int], root: Path) -> Tracked | Refusal:
+    video, cores = job
     try:
         note = _note(video, root)
         video.estimated_frames()  # refuses most bad files before they are read whole

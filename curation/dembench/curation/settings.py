@@ -39,7 +39,7 @@ class GateSettings(Settings):
     min_span_seconds: Amount = 2.0
     min_eye_pixels: Amount = 30.0
     max_second_face: Amount = 0.5
-    max_yaw: Amount = 45.0
+    max_yaw: Amount = 40.0
     max_pitch: Amount = 35.0
     min_eye_contrast: Amount = 0.025
     min_mouth_contrast: Amount = 0.022

@@ -111,9 +111,13 @@ class Client(YoutubeDL):  # type: ignore[misc]
         pieces = []
         for chosen in info.get("requested_formats") or [info]:
             piece = target.with_name(f"piece-{text_sha256(chosen['format_id'])[:12]}")
-            self._pacer.wait(urlsplit(chosen["url"]).hostname or "", self._pause_seconds)
-            with self._failures():
-                self.dl(str(piece), {k: v for k, v in (info | chosen).items() if k != "requested_formats"})
+            try:
+                with self._failures():
+                    self.dl(
+                        str(piece), {k: v for k, v in (info | chosen).items() if k != "requested_formats"}
+                    )
+            finally:
+                self._pacer.hold(urlsplit(chosen["url"]).hostname or "", self._pause_seconds)
             if not piece.is_file():
                 raise LinkFailed(Failure("temporary", "no file arrived", retry_now=True))
             pieces.append(piece)

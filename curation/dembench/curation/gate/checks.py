@@ -10,8 +10,8 @@ from dembench.curation.gate.inspection import Inspection
 from dembench.curation.gate.runs import nearest, running_median, runs, windows
 from dembench.curation.settings import GateSettings
 
-_SAMPLE_REACH = 2  # a fault counts once it shows in three of five samples, so a nod passes
-_EYES_REACH = 4  # and so does a glance aside
+_SAMPLE_REACH = 1  # a fault counts once it shows in two of three samples, so a nod passes
+_EYES_REACH = 2  # and so does a glance aside
 _LIVELY_STEP = 0.02  # eye distances
 _REPEAT_CHANGE = 0.2  # of the largest change nearby
 

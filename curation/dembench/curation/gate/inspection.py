@@ -24,6 +24,8 @@ from dembench.curation.tracking.track_file import track_streams
 # Raise this when a measurement changes, so that releases inspect their clips again.
 INSPECTION_VERSION = 1
 
+_PLAIN_MOVE_PERCENT = 4  # of the eye distance; on a photograph, the tracker's noise stays under 2
+
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
@@ -75,13 +77,12 @@ def write_inspection(path: Path, track: Path, noted: Sequence[Noted]) -> None:
 
     glanced = {at: frame.glance for at, frame in enumerate(noted) if frame.glance}
     brightness, thumbnails, second_faces, portraits, key_points = zip(*glanced.values(), strict=True)
-    pairs = zip((b"", *portraits), portraits, strict=False)
     glances = _table(
         time[list(glanced)],
         {
             "brightness": np.array(brightness, np.float32),
             "second_face": np.array(second_faces, np.float32),
-            "life": np.array([life(*pair) if all(pair) else math.nan for pair in pairs], np.float32),
+            "life": _lives(portraits, frames["mouth_height"][list(glanced)]),
             "key_points": np.array(key_points),
             "thumbnail_bytes": np.array([len(jpeg) for jpeg in thumbnails]),
             "portrait_bytes": np.array([len(jpeg) for jpeg in portraits]),
@@ -92,6 +93,14 @@ def write_inspection(path: Path, track: Path, noted: Sequence[Noted]) -> None:
         with zipfile.ZipFile(file, "a") as archive:
             archive.writestr("thumbnail", b"".join(thumbnails))
             archive.writestr("portrait", b"".join(portraits))
+
+
+def _lives(portraits: Sequence[bytes], mouths: Floats) -> Floats:
+    """The life since the glance before. A mouth that has plainly moved saves the search."""
+    lives = np.abs(np.diff(mouths, prepend=math.nan)) * 100
+    for at in np.flatnonzero(lives < _PLAIN_MOVE_PERCENT).tolist():
+        lives[at] = life(portraits[at - 1], portraits[at])
+    return lives
 
 
 def _table(time: Floats, columns: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -23,7 +23,7 @@ _LOWER_FACE = (
 )
 _PAIRS = np.array(_UPPER_FACE + _LOWER_FACE)
 _CELLS = 10
-_FEWEST_IN_A_PART = 6
+_FEWEST_IN_A_PART = 3
 COLOUR = slice(len(_PAIRS), len(_PAIRS) + 3)  # its place in a look
 LOOK_SIZE = len(_PAIRS) + 3 + 2 * len(_UPPER_FACE) + 3 * _CELLS**2 // 2
 

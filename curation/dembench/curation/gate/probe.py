@@ -1,6 +1,6 @@
 """What the gate notes of the pixels, while the tracker has them decoded.
 
-Each frame gets one cheap comparison. Four times a second the face is sampled, and once a second the whole
+Each frame gets one cheap comparison. Twice a second the face is sampled, and once a second the whole
 picture gets a glance. Every other glance looks for a second face.
 What is done depends on the last frame alone, as a relay of trackers needs.
 """
@@ -21,7 +21,7 @@ from dembench.curation.tracking.square import Square
 from dembench.curation.tracking.tracker import TrackedFrame
 from dembench.curation.video.picture import Picture
 
-SAMPLES_PER_SECOND = 4
+SAMPLES_PER_SECOND = 2
 _SLOTS_PER_SEARCH = 2 * SAMPLES_PER_SECOND  # a search costs as much as tracking two frames
 _GRID = 64, 36
 

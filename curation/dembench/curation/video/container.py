@@ -29,11 +29,12 @@ def read_file(path: Path, start: float, threads: int, quantisers: bool) -> Gener
     """Yield pictures from some time at or before `start`. Time 0 is where a player starts the file."""
     with open_file(path) as container:
         stream = video_stream(path, container)
+        stream.codec_context.options = dict(DECODER_OPTIONS)
         stream.thread_type, stream.thread_count = "AUTO", threads
-        exported = quantisers and stream.codec_context.name == "h264"
-        stream.codec_context.options = DECODER_OPTIONS | (
-            {"export_side_data": "venc_params"} if exported else {}
-        )
+        if quantisers and stream.codec_context.name == "h264":
+            stream.codec_context.options["export_side_data"] = "venc_params"
+            # With a thread for each frame, FFmpeg can export a frame's quantisers before it has read them.
+            stream.thread_type = "SLICE"
         origin = origin_seconds(container)
         if start > 0 and (target := seek_target(path, origin + start)) is not None:
             container.seek(round(target / (stream.time_base or 1)), stream=stream)
