@@ -180,6 +180,7 @@ def harmless(clip):
     return {
         "as it is": (clip.frames, {}),
         "mirrored": (clip.each(lambda frame: frame[:, ::-1]), {}),
+        "trimmed": (clip.frames[round(0.3 * clip.fps) : -4], {}),
         "CRF 30": (clip.frames, {"crf": 30}),
         "eyes 55 pixels apart": (clip.each(lambda frame: scaled(frame, 55 / eye)), {"crf": 23}),
         "about 15 fps": (clip.frames[::step], {"fps": clip.fps / step}),

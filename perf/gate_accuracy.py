@@ -14,7 +14,18 @@ from measuring import CLIPS
 
 from dembench.curation import curate
 
-NEW_MOTION = ("slowed by half", "hand-held")  # these are no longer the same footage
+# The changes that someone who uploads a clip again might make.
+REUPLOADS = (
+    "mirrored",
+    "trimmed",
+    "CRF 30",
+    "eyes 55 pixels apart",
+    "about 15 fps",
+    "half as bright",
+    "brighter",
+    "grey",
+    "grain",
+)
 
 with tempfile.TemporaryDirectory() as scratch:
     folder = Path(scratch)
@@ -41,7 +52,7 @@ for harmless, copies in table.groupby("harmless"):
     print(f"{outcome}: {right.sum()} of {len(right)} = {right.mean():.1%}")
 
 own_group = table[table["change"] == "as it is"].set_index("original")["group"]
-same = table[table["harmless"] & ~table["change"].isin(["as it is", *NEW_MOTION])]
+same = table[table["change"].isin(REUPLOADS)]
 found = same["group"] == same["original"].map(own_group)
 mixed = (table.groupby("group")["original"].nunique() > 1).sum()
 print(f"Copies in their original's group: {found.sum()} of {len(found)}. Groups with two people: {mixed}.")

@@ -47,7 +47,11 @@ def test_the_examples_run(tmp_path):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     shell = [
         blocks("README.md", "sh")[1],
-        *(block for name in ("tracking", "models", "scoring") for block in blocks(f"docs/{name}.md", "sh")),
+        *(
+            block
+            for name in ("tracking", "models", "scoring", "releases")
+            for block in blocks(f"docs/{name}.md", "sh")
+        ),
     ]
     python = [block for page in PAGES for block in blocks(page, "python")]
     for command in (["sh", "-ec", "\n".join(shell)], [sys.executable, "-c", "\n".join(python)]):

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -92,6 +93,18 @@ def test_curate_names_a_class_that_cannot_be_tested(dembench, tmp_path):
     )
 
 
+def test_a_release_is_verified_compared_published_and_withdrawn_from(dembench, release, tmp_path):
+    shutil.copytree(release.root, tmp_path / "r")
+    assert dembench("verify", "r", "--json")["ok"]
+    assert "--allow-unchecked-faces" in dembench("publish", "r", "--dry-run", exit_code=1)
+    assert "Nothing was sent" in dembench("publish", "r", "--dry-run", "--allow-unchecked-faces")
+    assert "no links" in dembench("rebuild", "r", "--out", "again", exit_code=2)
+    removed = dembench("withdraw", "r", "s001", "--json")["recordings"]
+    assert f"Removed ({len(removed)}): s001-1" in dembench("diff", release.root, "r")
+    (tmp_path / "r" / "README.md").write_text("edited")
+    assert "README.md has changed" in dembench("verify", "r", exit_code=1)
+
+
 def test_a_leak_exits_with_1(dembench, tmp_path):
     (tmp_path / "c.csv").write_text("source,label,subject,split\n1.mp4,a,p1,train\n2.mp4,a,p1,test\n")
     assert "p1 (train and test)" in dembench("curate", "c.csv", "--out", "r", exit_code=1)
@@ -108,6 +121,7 @@ def test_real_clips_go_from_a_list_to_a_leaderboard(dembench, shared, tmp_path):
 
     curated = dembench("curate", "clips.csv", "--out", "release", "--set", "gate.min_seconds=1.5", "--json")
     assert curated["excluded"] == {
+        "intel_asl_thanks": ["eyes_covered"],  # a small, soft face, seen from below
         "intel_bottles": ["no_face"],
         "jefapato_2s": ["too_short"],
         "nasa_rotated": ["no_face", "too_short"],

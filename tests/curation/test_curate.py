@@ -1,4 +1,7 @@
+import base64
+import hashlib
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -160,7 +163,28 @@ def test_a_killed_run_resumes_to_the_same_release(cohort, tmp_path):
     assert contents(out) == contents(tmp_path / "whole")
 
 
-def test_users_text_stays_text_on_the_card(tmp_path):
+def test_users_text_stays_text_on_the_card_and_the_review_page(tmp_path):
     clips = clip_list(tmp_path, "gone.mp4,<b>x</b>|[y](z),p")
     card = (curate(clips, tmp_path / "out").root / "README.md").read_text()
+    assert "<b>" not in (tmp_path / "out" / "review.html").read_text()
     assert r"| \<b\>x\</b\>\|\[y\](z) |" in card
+
+
+def test_the_review_page_shows_every_clip_and_may_run_its_own_script_alone(release):
+    page = (release.root / "review.html").read_text()
+    (script,) = re.findall("<script>(.*?)</script>", page, re.DOTALL)
+    assert (
+        f"script-src 'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'" in page
+    )
+    assert page.count('class="timeline"') == len(release.recordings) == page.count("data:image/jpeg") / 6
+
+
+def test_an_unchanged_rerun_writes_nothing_and_a_damaged_document_is_made_again(tmp_path):
+    clips, out = clip_list(tmp_path, *faces(tmp_path, 2)), tmp_path / "out"
+    curate(clips, out, settings=SHORT)
+    whole, written = contents(out), (out / "release.json").stat().st_mtime_ns
+    curate(clips, out, settings=SHORT)
+    assert (out / "release.json").stat().st_mtime_ns == written
+    (out / "croissant.json").write_text("damaged")
+    curate(clips, out, settings=SHORT)
+    assert contents(out) == whole

@@ -134,7 +134,7 @@ class TestSeveralCores:
 
     def test_runners_hand_over_and_give_the_same_bytes(self, tmp_path):
         path = write(tmp_path / "v.mp4", face_frames(450), options={"g": "30", "preset": "veryfast"})
-        with track_in_relay(Video(path), 450, 2, tmp_path, lambda: None) as legs:
+        with track_in_relay(Video(path), 450, 2, tmp_path, lambda: None, None) as legs:
             assert len(legs) == 2
         alone, shared = self.outputs(path)
         assert alone == shared
