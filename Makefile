@@ -18,7 +18,7 @@ lint: .venv/dev-installed
 	$(BIN)/cffconvert --validate
 
 perf: .venv/base-installed
-	for script in tracker_parity tracker_speed tracker_memory curate_speed curate_scale gate_accuracy score_speed interval_coverage; do \
+	for script in tracker_parity tracker_speed tracker_memory curate_speed curate_scale gate_accuracy score_speed interval_coverage false_positives; do \
 		$(BIN)/python perf/$$script.py || exit 1; \
 	done
 

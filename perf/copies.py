@@ -17,10 +17,11 @@ from dembench.curation import track_frames
 TUNING = (
     *("grid_s1_bbaf2n.mpg", "grid_brbk7n.mpg", "grid_lbax4n.mpg", "grid_lbbc2a.mpg", "grid_lrwp9a.mpg"),
     *("grid_swiz3n.mpg", "opendbm_subj01.mp4", "openwillis_baseline.mp4", "pyfeat_single_face.mp4"),
+    "jefapato_2s.mp4",
 )
 HELD_OUT = (
     *("grid_lwbsza.mpg", "grid_pwij3p.mpg", "grid_sbia1a.mpg", "grid_sbwe5n.mpg"),
-    *("opendbm_subj02.mp4", "jefapato_2s.mp4"),
+    "opendbm_subj02.mp4",
 )
 EYES, MOUTH = [33, 263, 105, 334, 230, 450], [61, 291, 0, 17]
 

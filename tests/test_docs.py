@@ -39,8 +39,8 @@ def test_the_examples_run(tmp_path):
         write(tmp_path / name, face_frames(260, seed=number))
     pd.DataFrame(rows, columns=["source", "label", "subject"]).to_csv(tmp_path / "clips.csv", index=False)
     shutil.copy(tmp_path / "0.mp4", tmp_path / "interview.mp4")
-    table = pd.DataFrame(rows, columns=["id", "label", "subject"]).assign(probability=0.5)
-    for name in ("labels.csv", "predictions.csv"):
+    table = pd.DataFrame(rows, columns=["id", "label", "subject"]).assign(probability=0.5, sex="f")
+    for name in ("labels.csv", "predictions.csv", "other.csv"):
         table.to_csv(tmp_path / name, index=False)
     (tmp_path / "my_model.py").write_text(blocks("docs/models.md", "python")[0])
 

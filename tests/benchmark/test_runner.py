@@ -5,8 +5,11 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
 
-from dembench.benchmark import available_models, run, score
+from dembench.baselines import Chance
+from dembench.benchmark import available_models, load_model, run, score
 from dembench.core import CheckFailed, InputError, Release
 from dembench.core.settings import gather_settings
 from dembench.core.stored import write_document
@@ -79,12 +82,78 @@ def test_labels_unrelated_to_the_faces_give_chance(copy, tmp_path):
     assert np.mean(found) == pytest.approx(0.5, abs=0.2)
 
 
-@pytest.mark.parametrize("model", available_models())
-def test_test_labels_change_no_prediction(copy, tmp_path, model):
+@pytest.mark.parametrize(
+    "model",
+    [*available_models(), "sklearn.ensemble:ExtraTreesClassifier", make_pipeline(LinearSVC())],
+    ids=str,
+)
+def test_every_model_conforms(copy, tmp_path, model):
+    """It is seeded, blind to test labels and to the order and company of cases, and can be used again."""
     before = run(copy, model, tmp_path / "before").predictions.read_text()
     other = {"control": "dementia", "dementia": "control"}
     root = with_rows(copy, lambda row: replace(row, label=other[row.label]) if row.split == "test" else row)
     assert run(root, model, tmp_path / "after").predictions.read_text() == before
+
+    saved, rows = load_model(tmp_path / "before"), [line.split(",") for line in before.splitlines()[1:]]
+    cases = [copy.case(copy.kept[row[0]], getattr(saved, "facts", ())) for row in rows]
+    np.testing.assert_allclose(saved.predict_proba(cases[::-2]), np.array(rows)[::-2, 1:3].astype(float))
+    assert str(copy.root).encode() not in (tmp_path / "before" / "models" / "fold-0.pkl").read_bytes()
+
+
+def test_an_estimator_takes_its_own_settings_and_those_of_the_features(release, tmp_path):
+    settings = gather_settings(None, ["C=0.5", "features.window_seconds=2"])
+    done = run(release, "sklearn.linear_model:LogisticRegression", tmp_path, settings=settings, seed=3)
+    recorded = json.loads((tmp_path / "run.json").read_text())["settings"]
+    assert (recorded["C"], recorded["random_state"], recorded["features"]["window_seconds"]) == (0.5, 3, 2)
+    assert done.report.metrics["auroc"].value > done.report.references["chance"].metrics["auroc"].value == 0.5
+    assert score(tmp_path, release, validation=tmp_path / "validation.csv").calibration.scaled
+    with pytest.raises(InputError, match="not a classifier"):
+        run(release, "sklearn.linear_model:Ridge", tmp_path)
+
+
+def test_a_changed_stream_stops_the_run(copy, tmp_path):
+    next((copy.root / "streams").iterdir()).write_text("changed")
+    with pytest.raises(CheckFailed, match="missing or has changed"):
+        run(copy, "chance", tmp_path / "run")
+
+
+def two_repeats_of_three_folds(release):
+    people = sorted({row.subject for row in release.recordings})
+    return tuple(
+        Assignment(
+            repeat, fold, row.id, "test" if people.index(row.subject) // (repeat + 1) % 3 == fold else "train"
+        )
+        for repeat in range(2)
+        for fold in range(3)
+        for row in release.recordings
+    )
+
+
+class Fragile(Chance):
+    fits, fails_at = 0, None
+
+    def fit(self, train, validation):
+        Fragile.fits += 1
+        if Fragile.fits == Fragile.fails_at:
+            raise KeyboardInterrupt
+        super().fit(train, validation)
+
+
+def test_an_interrupted_run_goes_on_from_its_last_fold_and_a_finished_one_starts_anew(copy, tmp_path):
+    root = with_assignments(copy, two_repeats_of_three_folds(copy))
+    Fragile.fails_at = 5
+    with pytest.raises(KeyboardInterrupt):
+        run(root, Fragile, tmp_path / "run")
+    done = run(root, Fragile, tmp_path / "run")
+    resumed = done.predictions.read_text()
+    assert Fragile.fits == 5 + 2
+    assert (run(root, Fragile, tmp_path / "run").predictions.read_text(), Fragile.fits) == (resumed, 7 + 6)
+    assert (done.report.recordings, done.report.subjects, done.report.folds.kind) == (
+        len(copy.recordings),
+        20,
+        "repeat",
+    )
+    assert score(tmp_path / "run", root) == done.report
 
 
 @pytest.mark.parametrize("field", ["subject", "group"])
@@ -114,7 +183,7 @@ def test_a_task_that_tests_someone_twice_is_refused(copy, tmp_path):
     once = copy.task().assignments
     with pytest.raises(InputError, match="more than once"):
         run(
-            with_assignments(copy, (*once, *(row._replace(repeat=1) for row in once))),
+            with_assignments(copy, (*once, *(row._replace(fold=1) for row in once))),
             "chance",
             tmp_path / "run",
         )

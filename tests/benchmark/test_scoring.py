@@ -3,35 +3,19 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from cohorts import cohort, values
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics
 
 from dembench.benchmark import score
-from dembench.benchmark.metrics import weighted_metrics
-from dembench.core import InputError
+from dembench.benchmark.sample import Sample
+from dembench.benchmark.statistics.metrics import HEADLINE, REPORTED, Metrics
+from dembench.benchmark.statistics.resampling import resample
+from dembench.core import CheckFailed, InputError
 from dembench.core.labels import read_labels
 from dembench.core.predictions import read_predictions
-
-
-def cohort(subjects=40, clips=3, shift=1.0, seed=0):
-    """One table that serves as both predictions and labels."""
-    random = np.random.default_rng(seed)
-    subject = np.arange(subjects).repeat(clips)
-    logit = (
-        shift * (subject % 2 - 0.5)
-        + random.normal(size=subjects)[subject]
-        + 0.3 * random.normal(size=len(subject))
-    )
-    table = pd.DataFrame(
-        {"id": [f"r{row:04}" for row in range(len(subject))], "subject": subject, "label": subject % 2}
-    )
-    return table.assign(probability=1 / (1 + np.exp(-logit)))
-
-
-def values(report):
-    return {name: estimate.value for name, estimate in report.metrics.items()}
 
 
 @given(seed=st.integers(0, 10_000), decimals=st.integers(0, 3))
@@ -40,17 +24,50 @@ def test_weighted_metrics_match_scikit_learn(seed, decimals):
     labels = read_labels(table)
     counts = np.random.default_rng(seed).integers(0, 4, (12, 1)).astype(float)
     counts[:2] += 1
-    found = weighted_metrics(read_predictions(table, labels.ids, labels.classes), labels)(counts)
+    sample = Sample.of(read_predictions(table, labels.ids, labels.classes), labels)
+    found = {name: value.item() for name, value in Metrics(sample, REPORTED, 0.77)(counts).items()}
     y, p, weights = table["label"], table["probability"], {"sample_weight": counts[table["subject"], 0]}
-    assert {name: value.item() for name, value in found.items()} == pytest.approx(
+    false, true, _ = metrics.roc_curve(y, p, **weights)
+    assert found == pytest.approx(
         {
             "auroc": metrics.roc_auc_score(y, p, **weights),
             "average_precision": metrics.average_precision_score(y, p, **weights),
             "brier": metrics.brier_score_loss(y, p, **weights),
-            "f1": metrics.f1_score(y, p >= 0.5, **weights),
+            "log_loss": metrics.log_loss(y, p, **weights),
             "accuracy": metrics.accuracy_score(y, p >= 0.5, **weights),
-        }
+            "balanced_accuracy": metrics.balanced_accuracy_score(y, p >= 0.5, **weights),
+            "sensitivity": metrics.recall_score(y, p >= 0.5, **weights),
+            "specificity": metrics.recall_score(y, p >= 0.5, pos_label=0, **weights),
+            "precision": metrics.precision_score(y, p >= 0.5, zero_division=np.nan, **weights),
+            "f1": metrics.f1_score(y, p >= 0.5, **weights),
+            "f1_macro": metrics.f1_score(y, p >= 0.5, average="macro", **weights),
+            "f1_weighted": metrics.f1_score(y, p >= 0.5, average="weighted", **weights),
+            "equal_error_rate": np.interp(1, false + true, false),
+            "sensitivity_at_specificity": np.interp(0.23, false, true),
+        },
+        nan_ok=True,
     )
+
+
+def test_large_strata_are_resampled_multinomially():
+    table = cohort(5000, clips=1)
+    labels = read_labels(table)
+    counts = resample(
+        Sample.of(read_predictions(table, labels.ids, labels.classes), labels), np.random.default_rng(0), 200
+    )
+    assert (counts[::2].sum(axis=0) == 2500).all()
+    seen, expected = np.bincount(counts.ravel().clip(max=5)), stats.binom.pmf(range(5), 2500, 1 / 2500)
+    assert stats.chisquare(seen, np.append(expected, 1 - expected.sum()) * counts.size).pvalue > 0.01
+
+
+def test_a_large_table_gets_delongs_interval_and_the_same_one_on_any_number_of_cores():
+    table = cohort(145_000, clips=1)
+    one, two = (score(table, table, 200, jobs=jobs).metrics for jobs in (1, 2))
+    assert one == two
+    assert one["auroc"].value == pytest.approx(
+        metrics.roc_auc_score(table["label"], table["probability"]), abs=1e-12
+    )
+    assert one["auroc"].high - one["auroc"].low == pytest.approx(0.005, abs=0.001)
 
 
 def test_three_classes_match_scikit_learns_macro_averages():
@@ -59,8 +76,13 @@ def test_three_classes_match_scikit_learns_macro_averages():
     p = random.dirichlet([1, 1, 1], 90) * 0.7 + 0.3 * np.eye(3)[y]
     table = pd.DataFrame(p, columns=["p_AD", "p_CN", "p_MCI"])
     table = table.assign(id=range(90), subject=range(90), label=np.array(["AD", "CN", "MCI"])[y])
-    assert values(score(table, table)) == pytest.approx(
+    report = score(table, table)
+    assert report.confusion == metrics.confusion_matrix(y, p.argmax(axis=1)).tolist()
+    assert "likeliest class" in report.to_html()
+    assert values(report, *HEADLINE, "log_loss", "precision") == pytest.approx(
         {
+            "log_loss": metrics.log_loss(y, p),
+            "precision": metrics.precision_score(y, p.argmax(axis=1), average="macro"),
             "auroc": metrics.roc_auc_score(y, p, multi_class="ovr"),
             "average_precision": metrics.average_precision_score(np.eye(3)[y], p),
             "brier": metrics.brier_score_loss(y, p) / 3,
@@ -122,10 +144,12 @@ def test_intervals_hold_the_true_auroc_about_95_times_in_100():
 @given(rows=st.lists(st.tuples(st.integers(0, 4), st.integers(0, 1), st.integers(0, 4)), max_size=10))
 def test_any_tiny_cohort_gets_intervals_with_width_around_its_values(rows):
     table = pd.DataFrame([*rows, (0, 0, 1), (1, 1, 3)], columns=["subject", "label", "probability"])
-    table = table.assign(id=table.index, probability=table["probability"] / 4)
-    for estimate in score(table, table, 100).metrics.values():
-        assert 0 <= estimate.low <= estimate.value <= estimate.high <= 1
+    table = table.assign(id=table.index, probability=table["probability"] / 4, half=table.index % 2)
+    report = score(table, table, 100, by="half", settings={"permutations": 100, "prevalence": 0.1})
+    for name, estimate in report.metrics.items():
+        assert 0 <= estimate.low <= estimate.value <= estimate.high <= (40 if name == "log_loss" else 1)
         assert estimate.low < estimate.high
+    assert "nan" not in report.to_html() + json.dumps(report.to_dict(), allow_nan=False)
 
 
 def test_row_order_changes_nothing_and_the_seed_does():
@@ -143,7 +167,12 @@ def test_a_model_worse_than_chance_is_not_flipped():
 
 def test_bare_scores_get_no_brier_score_and_no_decisions():
     table = cohort().rename(columns={"probability": "score"})
-    assert list(score(table, table).metrics) == ["auroc", "average_precision"]
+    assert list(score(table, table).metrics) == [
+        "auroc",
+        "average_precision",
+        "equal_error_rate",
+        "sensitivity_at_specificity",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -214,19 +243,84 @@ def test_rows_can_be_declared_independent():
     assert (report.resampled, report.units) == ("row", 120)
 
 
-def test_the_page_shows_the_numbers_and_keeps_users_text_as_text(tmp_path):
-    table = cohort().assign(label=lambda rows: np.array(["x", "<script>y"])[rows["label"]], synthetic=True)
-    report = score(table, table, positive="<script>y")
-    page = report.save(tmp_path).read_text()
-    assert "<script" not in page
-    assert all(
-        text in page for text in ("&lt;script&gt;y", "Synthetic data", f"{report.metrics['f1'].low:.3f}")
+def test_the_papers_plain_bootstrap_is_a_setting_and_counts_clips_as_people():
+    table = cohort(clips=10)
+    plain, proper = (score(table, table, settings={"interval": kind}) for kind in ("plain", "bca"))
+    samples = [table.loc[table["label"] == label, "probability"].to_numpy() for label in (1, 0)]
+    wins = lambda a, b, axis: stats.mannwhitneyu(a, b, axis=axis).statistic / 200**2  # noqa: E731
+    expected = stats.bootstrap(
+        samples, wins, n_resamples=2000, method="percentile", rng=0
+    ).confidence_interval
+    narrow, wide = plain.metrics["auroc"], proper.metrics["auroc"]
+    assert (narrow.low, narrow.high) == pytest.approx(expected, abs=0.006)
+    assert wide.high - wide.low > 2 * (narrow.high - narrow.low)
+    assert "too narrow" in plain.notes[0]
+
+
+def test_subject_level_scores_each_persons_mean():
+    table = cohort().drop([0, 1, 5])
+    means = table.groupby("subject").mean(numeric_only=True)
+    report = score(table, table, settings={"level": "subject"})
+    assert report.metrics["auroc"].value == pytest.approx(
+        metrics.roc_auc_score(means["label"], means["probability"])
     )
-    assert json.loads((tmp_path / "report.json").read_text())["metrics"]["f1"] == vars(report.metrics["f1"])
+    assert (report.recordings, np.sum(report.confusion)) == (117, 40)
 
 
-def test_the_areas_under_the_drawn_curves_are_the_metrics():
-    report = score(table := cohort().round(1), table)
-    (curves,) = report.curves
-    for points, name in ((curves.roc, "auroc"), (curves.precision_recall, "average_precision")):
-        assert np.trapezoid(points[:, 1], points[:, 0]) == pytest.approx(report.metrics[name].value, abs=2e-3)
+def test_a_group_column_is_what_gets_resampled():
+    table = cohort().assign(Family=lambda rows: rows["subject"] // 4)
+    by_family = table.assign(subject=table["Family"])
+    assert score(table, table, settings={"group": "family"}).metrics == score(by_family, by_family).metrics
+    with pytest.raises(InputError, match="Family differs within a subject"):
+        score(table, table.assign(Family=table.index % 2), settings={"group": "family"})
+
+
+def test_repeats_count_no_one_twice():
+    table = cohort()
+    repeated = pd.concat([table.assign(repeat=f"r{at}") for at in range(5)], ignore_index=True)
+    once, often = score(table, table), score(repeated, table)
+    for name, estimate in once.metrics.items():
+        assert vars(often.metrics[name]) == pytest.approx(vars(estimate))
+    assert (often.recordings, often.confusion, often.p_chance) == (120, once.confusion, once.p_chance)
+    assert often.folds.auroc == pytest.approx([once.metrics["auroc"].value] * 5)
+    with pytest.raises(InputError, match="repeated within a repeat"):
+        score(repeated.assign(repeat=0), table)
+
+
+def test_predictive_values_follow_bayes_and_keep_the_doubt_of_a_perfect_specificity():
+    table = cohort(30, clips=1).assign(probability=lambda rows: rows["label"] * (rows.index < 24))
+    found = score(table, table, settings={"prevalence": 0.01}).metrics
+    assert (found["ppv"].value, found["npv"].value) == pytest.approx((1, 0.99 / (0.99 + 0.01 * 0.2)))
+    assert found["ppv"].low < 0.05
+
+
+def test_a_threshold_and_a_temperature_come_from_validation_alone():
+    test, tuning = cohort(), cohort(400, clips=1, seed=1)
+    tuning = tuning.assign(subject=tuning["subject"] + 100, probability=tuning["probability"] ** 2)
+    false, true, cuts = metrics.roc_curve(tuning["label"], tuning["probability"])
+    reports = [
+        score(test, labels, validation=tuning, validation_labels=tuning).to_dict()
+        for labels in (test, test.assign(label=1 - test["label"]))
+    ]
+    assert (
+        reports[0]["threshold"]
+        == reports[1]["threshold"]
+        == pytest.approx(cuts[(true - false).argmax()], abs=0.005)
+    )
+    assert (
+        reports[0]["calibration"]["scaled"]["temperature"]
+        == reports[1]["calibration"]["scaled"]["temperature"]
+        > 1
+    )
+    assert (
+        reports[0]["metrics"]["accuracy"]["value"]
+        == ((test["probability"] >= reports[0]["threshold"]) == test["label"]).mean()
+    )
+    with pytest.raises(CheckFailed, match="share the subjects 0, 1"):
+        score(test, test, validation=test, validation_labels=test)
+
+
+def test_a_class_that_is_never_predicted_has_no_precision():
+    report = score(table := cohort().assign(probability=0.1), table)
+    assert ("precision" in report.metrics, report.metrics["f1"].value) == (False, 0)
+    assert "Precision is not estimable" in report.notes[0]

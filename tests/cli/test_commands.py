@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from cohorts import cohort
 from videos import face_frames, write
 
 from dembench.cli import run_demo
@@ -42,9 +43,14 @@ def test_help_loads_no_heavy_library():
 
 
 def test_scoring_loads_no_video_library():
-    loaded = modules_after("from dembench.benchmark import score")
+    loaded = modules_after(
+        "import pandas as pd; from dembench.benchmark import score\n"
+        "t = pd.DataFrame(dict(id=range(4), subject=range(4), label=[0, 1] * 2, probability=[.2, .4, .6, "
+        ".8]))\n"
+        "score(t, t).to_html()"
+    )
     assert "pandas" in loaded
-    assert not loaded & {"av", "cv2", "ai_edge_litert", "sklearn"}
+    assert not loaded & {"av", "cv2", "ai_edge_litert", "sklearn", "torch", "dembench.curation"}
 
 
 def test_track_writes_landmarks_and_times(dembench, tmp_path):
@@ -85,7 +91,7 @@ def test_curate_names_a_class_that_cannot_be_tested(dembench, tmp_path):
     for number in range(3):
         write(tmp_path / f"{number}.mp4", face_frames(seed=number))
     (tmp_path / "c.csv").write_text("source,label,subject\n0.mp4,a,p0\n1.mp4,a,p1\n2.mp4,typo,p2\n")
-    assert "test split has no typo" in dembench(
+    assert "test split has no recording labelled typo" in dembench(
         "curate", "c.csv", "--out", "r", "--set", "gate.min_seconds=0"
     )
     assert "no recording labelled typo" in dembench(
@@ -103,6 +109,19 @@ def test_a_release_is_verified_compared_published_and_withdrawn_from(dembench, r
     assert f"Removed ({len(removed)}): s001-1" in dembench("diff", release.root, "r")
     (tmp_path / "r" / "README.md").write_text("edited")
     assert "README.md has changed" in dembench("verify", "r", exit_code=1)
+
+
+def test_compare_and_audit(dembench, release, tmp_path):
+    for name, seed in (("a", 0), ("b", 1)):
+        cohort(seed=seed).assign(sex="f").to_csv(tmp_path / f"{name}.csv", index=False)
+    (pair,) = dembench("compare", "a.csv", "b.csv", "--labels", "a.csv", "--json")["comparisons"]
+    assert {"a", "b", "difference", "p_permutation", "p_delong"} <= pair.keys()
+    assert "cannot tell a from b" in dembench("compare", "a.csv", "b.csv", "--labels", "a.csv")
+    assert "PPV at 5% prevalence" in dembench(
+        "score", "a.csv", "--labels", "a.csv", "--by", "sex", "--set", "prevalence=0.05"
+    )
+    found = dembench("audit", release.root, "--no-card", "--json")
+    assert (found["confounded"], "age" in found["verdict"]) == (False, True)
 
 
 def test_a_leak_exits_with_1(dembench, tmp_path):
@@ -130,7 +149,7 @@ def test_real_clips_go_from_a_list_to_a_leaderboard(dembench, shared, tmp_path):
     run = "run", "release", "--model", "microdynamics-rf", "--out", "run"
     assert "window_seconds" in dembench(*run, exit_code=2)
     report = dembench(*run, "--set", "window_seconds=1", "--set", "hop_seconds=0.5", "--json")
-    assert list(report["metrics"]) == ["auroc", "average_precision", "brier", "f1", "accuracy"]
+    assert set(report["metrics"]) >= {"auroc", "average_precision", "brier", "f1", "accuracy"}
     assert (report["subjects"], report["synthetic"]) == (curated["subjects"]["test"], False)
     assert dembench("score", "run/predictions.csv", "--labels", "release", "--json") == report
     table = dembench("score", "run/predictions.csv", "--labels", "release", "--out", "report")

@@ -208,7 +208,7 @@ def test_links_and_paths_in_one_list(site, video, tmp_path):
     clips = clip_list(tmp_path, *rows, header="url,label,subject,start,end")
     found = by_id(curate(clips, tmp_path / "out", settings=SHORT | QUICK))
     assert {key: row.excluded for key, row in found.items() if row.excluded} == {
-        "junk": ("unreadable",),
+        "junk": ("not_one_video",),
         "cut": ("truncated",),
     }
     assert found["talk"].page == {"title": "My day", "channel": "A vlog", "upload_date": "2024-03-09"}

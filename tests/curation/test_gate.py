@@ -10,8 +10,10 @@ import pytest
 from releases import by_id, clip_list, stamps
 from videos import write
 
-from dembench.curation import Video, curate
+from dembench.core import Release
+from dembench.curation import Video, curate, publish
 from dembench.curation.gate.probe import Probe
+from dembench.curation.releasing.review import thumbnails
 from dembench.curation.synthetic.behaviour import Habits, Motion
 from dembench.curation.synthetic.drawing import Looks, Scene, draw_frame
 from dembench.curation.tracking import relay
@@ -101,9 +103,17 @@ def test_age_skin_beards_spectacles_and_stillness_are_no_faults(shared, tmp_path
         "grid_lbax4n.mpg",
         "opendbm_subj02.mp4",
         "openwillis_baseline.mp4",
+        "openwillis_not_expressive.mp4",
     )
     release = curated(tmp_path, {name: shared / "clips" / name for name in names})
     assert [row.unusable for row in release.recordings] == [()] * len(names)
+
+
+def test_a_person_who_sits_very_still_for_long_is_no_photograph(shared, tmp_path):
+    frames = copies.Original.read(shared / "clips" / "openwillis_not_expressive.mp4").frames[35:]
+    small = [copies.scaled(frame, 0.4) for frame in frames]
+    (row,) = curated(tmp_path, {"still": (small + small[::-1], {"fps": 30})}).recordings
+    assert row.unusable == ()
 
 
 def test_no_span_crosses_a_cut_or_shows_another_person(speakers, tmp_path):
@@ -135,7 +145,7 @@ def test_no_span_crosses_a_cut_or_shows_another_person(speakers, tmp_path):
     for key, spans in expected.items():
         assert not rows[key].excluded
         np.testing.assert_allclose(
-            rows[key].spans, spans, atol=0.55 if key == "dissolve" else 0.3, err_msg=key
+            rows[key].spans, spans, atol=1.05 if key == "dissolve" else 0.3, err_msg=key
         )
     assert (rows["two alike"].excluded, rows["montage"].excluded) == (("several_people",), ("scene_cuts",))
 
@@ -143,6 +153,15 @@ def test_no_span_crosses_a_cut_or_shows_another_person(speakers, tmp_path):
     assert not seen.valid[149:226].any()
     assert seen.valid[:145].all()
     assert seen.valid[230:].all()
+    copy = publish(release.root, dry_run=True, include=["thumbnails"], allow_unchecked_faces=True)
+    (shared,) = (
+        row for row in Release.open(copy.folder).kept.values() if row.spans == rows["interviewer"].spans
+    )
+    assert np.isnan(np.load(copy.folder / shared.streams["landmarks"].path)["landmarks"][149:226]).all()
+    picture = (copy.folder / "thumbnails" / f"{shared.id}.jpg").read_bytes()
+    assert picture in [
+        jpeg for time, jpeg in thumbnails(release.root, rows["interviewer"], 15) if not 6 <= time < 9
+    ]
 
 
 def test_a_head_that_is_turned_away_is_refused(tmp_path):

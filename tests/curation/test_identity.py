@@ -90,6 +90,16 @@ def test_faces_join_one_person_under_two_names_or_none(shared, dlib_model, tmp_p
     embedding = np.load(cached)["vectors"][0].tobytes()
     assert not any(embedding in content for content in contents(out).values())
 
+    assert groups(curate(clips, out, settings=SETTINGS | {"identity.one_clip_per_person": True})) == groups(
+        release
+    )
+
+    (tmp_path / "mine.csv").write_text("decision,id,other\ndifferent,p1,alias\ndifferent,p1,s1_bbaf4p")
+    parted = curate(
+        clips, tmp_path / "new", settings=SETTINGS, face_model=dlib_model, decisions=tmp_path / "mine.csv"
+    )
+    assert groups(parted) == [["s1_bbaf3s", "s1_bbaf4p"]]
+
     rows = [f"{row},{'test' if 'alias' in row else 'train'}" for row in rows]
     with pytest.raises(CheckFailed, match=r"alias \+ p1 \(train and test\).*\(face\)"):
         curate(

@@ -166,6 +166,42 @@ def test_withdrawing_leaves_no_trace_and_holds_in_every_rebuild(original, folder
     assert theirs[1] not in contents(root, caches=True).values()
 
 
+def test_a_withdrawn_person_stays_out_under_other_names_and_no_one_else_goes(original, folder, caplog):
+    root, site = folder / "release", original[1]
+    withdraw(root, ["secret-p02", "secret-p10"])
+    theirs = (folder / "secret2.mp4").read_bytes()
+    for at in (10, 21, 22):
+        write(folder / f"secret{at}.mp4", face_frames(seed=20 + at))
+    lines = [f"{line},," for line in (folder / "clips.csv").read_text().splitlines()[1:] if "p10" not in line]
+    lines += [
+        f"{site.add('/mirror.mp4', theirs)},a,someone,mirror,,,,,",
+        "secret2.mp4,a,another,part,,,,0,0.36",
+        "secret21.mp4,a,Secret P2,spelt,,,,,",
+        "secret22.mp4,a,an alias,decided,,,,,",
+        "secret10.mp4,a,a newcomer,reused name,,,,,",
+    ]
+    (folder / "decisions.csv").write_text("decision,id,other\nsame,decided,secret-p02")
+    release = curate(clip_list(folder, *lines, header=f"{HEADER},start,end"), root, settings=SETTINGS)
+    assert by_id(release).keys() & {"mirror", "part", "spelt", "decided", "reused name"} == {"reused name"}
+    assert all(f"'{key}'" in caplog.text for key in ("mirror", "part", "spelt", "decided"))
+    assert theirs not in contents(root, caches=True).values()
+
+
+def test_renaming_the_files_of_unnamed_people_moves_no_one(folder):
+    settings, splits = SHORT | {"identity.one_clip_per_person": True}, []
+    for names in (range(10), range(9, -1, -1)):
+        paths = [
+            shutil.copy(folder / f"secret{at}.mp4", folder / f"{name}.mp4") for at, name in enumerate(names)
+        ]
+        clips = clip_list(
+            folder, *(f"{path.name},{'ab'[at % 2]}" for at, path in enumerate(paths)), header="source,label"
+        )
+        splits.append(
+            {row.content: row.split for row in curate(clips, folder / "new", settings=settings).recordings}
+        )
+    assert splits[0] == splits[1]
+
+
 def test_publishing_is_private_and_tells_nothing_by_default(folder, hub):
     root = folder / "release"
     with pytest.raises(CheckFailed, match=r"faces.*were not checked"):
@@ -234,6 +270,9 @@ def test_a_repository_is_not_made_to_show_more_than_was_asked(folder, hub):
 
     hub.private = True
     publish(root, "lab/set", **options)
+    publish(root, "lab/set", include=["names"], **options)
+    with pytest.raises(CheckFailed, match="--history squash"):
+        publish(root, "lab/set", **options)
     withdraw(root, "secret-p02")
     with pytest.raises(CheckFailed, match="--history squash"):
         publish(root, "lab/set", **options)

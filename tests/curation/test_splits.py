@@ -13,7 +13,7 @@ from dembench.curation.splits.placing import place
 
 
 def person(name, label, **attributes):
-    return Recording(name, name, name, label, None, source=f"{name}.mp4", attributes=attributes)
+    return Recording(name, name, name, label, None, content=name, attributes=attributes)
 
 
 def cohort(sizes):

@@ -1,2 +1,3 @@
 from .chance import Chance as Chance
-from .microdynamics.forest import MicrodynamicsForest as MicrodynamicsForest
+from .microdynamics.heads import MicrodynamicsEstimator as MicrodynamicsEstimator
+from .microdynamics.heads import MicrodynamicsForest as MicrodynamicsForest

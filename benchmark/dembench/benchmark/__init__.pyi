@@ -1,6 +1,12 @@
-from .intervals import Estimate as Estimate
-from .models import available_models as available_models
-from .report import Report as Report
-from .runner import Run as Run
-from .runner import run as run
+from .auditing.auditor import Audit as Audit
+from .auditing.auditor import audit as audit
+from .auditing.shortcut import Shortcut as Shortcut
+from .comparing import compare as compare
+from .reporting.comparison import Comparison as Comparison
+from .reporting.report import Report as Report
+from .running.models import available_models as available_models
+from .running.runner import Run as Run
+from .running.runner import run as run
+from .running.saving import load_model as load_model
 from .scoring import score as score
+from .statistics.estimate import Estimate as Estimate

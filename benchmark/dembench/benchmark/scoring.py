@@ -1,23 +1,23 @@
 """`score`: from predictions and labels to a report."""
 
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from dembench.benchmark.curves import Curves
-from dembench.benchmark.intervals import estimate_metrics
-from dembench.benchmark.metrics import scored_classes
-from dembench.benchmark.report import ClassCount, Report
-from dembench.benchmark.resampling import classes_held
+from dembench.benchmark.evaluation import evaluate
+from dembench.benchmark.reporting.report import Report
+from dembench.benchmark.sections.breakdowns import breakdowns
+from dembench.benchmark.settings import RESAMPLES, ScoreSettings, check_resamples, check_seed
+from dembench.benchmark.statistics.resampling import Draws
 from dembench.core.errors import InputError
-from dembench.core.labels import Labels, LabelSource, read_labels
+from dembench.core.labels import Labels, LabelSource, open_labels, read_labels, task_labels
+from dembench.core.parallel import worker_count
 from dembench.core.predictions import Predictions, read_predictions
+from dembench.core.release import Release
+from dembench.core.settings import check_settings
 from dembench.core.tables import TableSource
-
-RESAMPLES = 2000
-_RESAMPLE_LIMITS = 100, 1_000_000
 
 
 def score(
@@ -26,53 +26,69 @@ def score(
     resamples: int = RESAMPLES,
     seed: int = 0,
     *,
+    by: str | Sequence[str] = (),
     positive: str | None = None,
     task: str | None = None,
     independent_rows: bool = False,
+    validation: TableSource | None = None,
+    validation_labels: TableSource | None = None,
+    settings: Mapping[str, Any] | None = None,
+    jobs: int | None = None,
 ) -> Report:
     """Score a table of predictions, or a run's folder, against a table of labels or a release's test split.
 
-    `positive` names the positive one of two classes where the labels leave it unclear. `independent_rows`
-    allows labels without a subject column, by stating that every row is a different person.
+    `by` names attributes to break the results down by. `positive` names the positive one of two classes where
+    the labels leave it unclear. `independent_rows` allows labels without a subject column, by stating
+    that every row is a different person. A threshold and a temperature are fitted on any `validation`.
     """
-    truth = read_labels(labels, positive=positive, task=task, independent_rows=independent_rows)
-    report = build_report(read_predictions(predictions, truth.ids, truth.classes), truth, resamples, seed)
-    if isinstance(predictions, pd.DataFrame):
-        return report
-    path = Path(predictions).resolve()
-    return replace(report, scored_in=path if path.is_dir() else path.parent)
-
-
-def build_report(
-    predictions: Predictions, labels: Labels, resamples: int = RESAMPLES, seed: int = 0
-) -> Report:
-    if not _RESAMPLE_LIMITS[0] <= resamples <= _RESAMPLE_LIMITS[1]:
-        raise InputError(
-            f"resamples is {resamples}. Choose from {_RESAMPLE_LIMITS[0]} to {_RESAMPLE_LIMITS[1]}."
-        )
-    check_seed(seed)
-    held = classes_held(labels)
-    counts = zip(labels.classes, np.bincount(labels.truth).tolist(), held.sum(axis=0).tolist(), strict=True)
-    fallback = "likeliest" if predictions.are_probabilities else None
+    chosen, draws, source = (
+        check_settings(ScoreSettings, settings),
+        checked_draws(resamples, seed, jobs),
+        open_labels(labels),
+    )
+    truth = read_labels(
+        source, positive=positive, task=task, independent_rows=independent_rows, group=chosen.group
+    )
+    given = read_predictions(predictions, truth.ids, truth.classes, repeats=True)
+    tuning = _validation(validation, validation_labels, source, truth, task)
+    evaluation = evaluate(given, truth, chosen, draws, tuning)
+    path = None if isinstance(predictions, pd.DataFrame) else Path(predictions).resolve()
     return Report(
-        metrics=estimate_metrics(predictions, labels, resamples, seed),
-        classes=tuple(ClassCount(*count) for count in counts),
-        positive=labels.classes[1] if len(labels.classes) == 2 else None,
-        recordings=len(labels.ids),
-        subjects=labels.subject_count,
-        resampled=labels.unit_name,
-        units=len(held),
-        resamples=resamples,
-        seed=seed,
-        decisions=fallback if predictions.decided is None else "model",
-        synthetic=labels.synthetic,
-        curves=tuple(
-            Curves.of(labels.classes[at], predictions.scores[:, at], labels.truth == at)
-            for at in scored_classes(labels)
-        ),
+        evaluation,
+        breakdowns(evaluation.labels, [by] if isinstance(by, str) else by),
+        (source, source.task(task)) if isinstance(source, Release) else None,
+        path if path is None or path.is_dir() else path.parent,
     )
 
 
-def check_seed(seed: int) -> None:
-    if not 0 <= seed < 2**32:
-        raise InputError(f"seed is {seed}. Choose a whole number from 0 to {2**32 - 1}.")
+def checked_draws(resamples: int, seed: int, jobs: int | None) -> Draws:
+    check_resamples(resamples)
+    check_seed(seed)
+    return Draws(resamples, seed, worker_count(jobs))
+
+
+def _validation(
+    predictions: TableSource | None,
+    labels: TableSource | None,
+    source: LabelSource,
+    tested: Labels,
+    task: str | None,
+) -> tuple[Predictions, Labels] | None:
+    positive = tested.classes[1] if len(tested.classes) == 2 else None
+    if predictions is None:
+        if labels is not None:
+            raise InputError(
+                "Validation labels were given without predictions. Name those with --validation."
+            )
+        return None
+    if labels is not None:
+        truth = read_labels(labels, positive=positive, independent_rows=tested.unit_name == "row")
+    elif isinstance(source, Release):
+        truth = task_labels(source, source.task(task), positive, "validation")
+    else:
+        raise InputError(
+            "The validation predictions need labels of their own. Name them with --validation-labels."
+        )
+    if [name.casefold() for name in truth.classes] != [name.casefold() for name in tested.classes]:
+        raise InputError(f"{truth.name} and {tested.name} have different classes. Spell them alike.")
+    return read_predictions(predictions, truth.ids, truth.classes), truth

@@ -33,6 +33,8 @@ app = click.Group(
         benchmark_commands.models,
         benchmark_commands.run,
         benchmark_commands.score,
+        benchmark_commands.compare,
+        benchmark_commands.audit,
         leaderboard_commands.leaderboard,
     ],
 )

@@ -1,6 +1,9 @@
 """The `models`, `run` and `score` commands."""
 
+import sys
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -23,33 +26,35 @@ def models(as_json: bool) -> None:
 @click.command()
 @click.argument("release", type=options.PATH)
 @click.option(
-    "--model", required=True, metavar="NAME", help="A name from `dembench models`, or module:Class."
+    "--model",
+    required=True,
+    metavar="NAME",
+    help="A name from `dembench models`, or module:Class, which may be scikit-learn's.",
 )
 @options.out("RUN")
 @options.task
+@options.by
 @options.config
 @options.sets
 @options.seed
+@options.jobs
 @options.as_json
 def run(
     release: Path,
     model: str,
     out: Path,
-    task: str | None,
     config: Path | None,
     sets: tuple[str, ...],
-    seed: int,
     as_json: bool,
+    **choices: Any,
 ) -> None:
     """Fit a model on a release, and score it on the test split.
 
     The settings are the model's own, such as window_seconds and hop_seconds for microdynamics-rf.
     """
-    from dembench.core.settings import gather_settings
-
-    settings = gather_settings(config, sets)
+    settings = options.settings(config, sets)
     with redirected(STDOUT, STDERR):  # a user's model may print
-        done = benchmark.run(release, model, out, task=task, settings=settings, seed=seed, progress=True)
+        done = benchmark.run(release, model, out, settings=settings, progress=True, **choices)
     output.warn(*done.notes)
     if done.report is None or done.page is None:
         output.warn("The release's test labels are withheld, so send the predictions to its maintainer.")
@@ -67,32 +72,32 @@ def run(
 @click.command()
 @click.argument("predictions", type=options.PATH)
 @options.labels
-@click.option("--out", type=options.PATH, metavar="DIR", help="Write report.json and report.html here.")
-@options.positive
-@options.task
-@options.independent_rows
-@click.option("--resamples", default=2000, metavar="N", help="Bootstrap resamples.")
-@options.seed
-@options.as_json
+@click.option("--out", type=options.PATH, metavar="DIR", help="Write report.html, .json, .md and .tex here.")
+@options.by
+@click.option(
+    "--validation",
+    type=options.PATH,
+    metavar="PREDICTIONS",
+    help="Fit a threshold and a temperature on these.",
+)
+@click.option(
+    "--validation-labels", type=options.PATH, metavar="TABLE", help="Their labels.  [default: the release's]"
+)
+@options.scoring
 def score(
     predictions: Path,
-    labels: Path,
     out: Path | None,
-    positive: str | None,
-    task: str | None,
-    independent_rows: bool,
-    resamples: int,
-    seed: int,
+    config: Path | None,
+    sets: tuple[str, ...],
     as_json: bool,
+    **choices: Any,
 ) -> None:
     """Score predictions, with intervals from resampling subjects.
 
-    PREDICTIONS is a CSV file with id, and one of probability, score, or p_<class> for each class;
-    or the folder of a run.
+    PREDICTIONS is a table with id, and one of probability, score, or p_<class> for each class; or the folder
+    of a run. Settings include level=subject, prevalence, specificity, threshold, group and interval=plain.
     """
-    report = benchmark.score(
-        predictions, labels, resamples, seed, positive=positive, task=task, independent_rows=independent_rows
-    )
+    report = benchmark.score(predictions, settings=options.settings(config, sets), **choices)
     page = None if out is None else report.save(out)
     if as_json:
         output.show_json(report.to_dict())
@@ -100,3 +105,50 @@ def score(
     output.show_report(report)
     if page is not None:
         output.show_paths({"Report": page})
+
+
+@click.command()
+@click.argument("predictions", type=options.PATH, nargs=-1, required=True)
+@options.labels
+@click.option(
+    "--out", type=options.PATH, metavar="DIR", help="Write comparison.html, .json, .md and .tex here."
+)
+@options.scoring
+def compare(
+    predictions: tuple[Path, ...],
+    out: Path | None,
+    config: Path | None,
+    sets: tuple[str, ...],
+    as_json: bool,
+    **choices: Any,
+) -> None:
+    """Test the differences between two or more tables of predictions, or runs.
+
+    The settings are those of score.
+    """
+    comparison = benchmark.compare(predictions, settings=options.settings(config, sets), **choices)
+    page = None if out is None else comparison.save(out)
+    if as_json:
+        output.show_json(comparison.to_dict())
+        return
+    output.show_comparison(comparison)
+    if page is not None:
+        output.show_paths({"Comparison": page})
+
+
+@click.command()
+@click.argument("release", type=options.PATH)
+@options.task
+@click.option("--card/--no-card", default=True, help="Put the verdict on the dataset card.")
+@options.seed
+@options.jobs
+@options.as_json
+def audit(release: Path, as_json: bool, **choices: Any) -> None:
+    """Ask whether a release can be solved without looking at the person. Exits with 1 if it can."""
+    found = benchmark.audit(release, **choices)
+    if as_json:
+        output.show_json({"confounded": found.confounded, **asdict(found)})
+    else:
+        output.show_audit(found)
+    if found.confounded:
+        sys.exit(1)

@@ -22,6 +22,13 @@ cookies = click.option(
     "--cookies", type=PATH, metavar="FILE", help="Cookies for downloads, in the Netscape format."
 )
 task = click.option("--task", metavar="NAME", help="The release's task.  [default: its first]")
+by = click.option(
+    "--by",
+    multiple=True,
+    metavar="COLUMN",
+    help="Break the results down, as in sex or age:65,75. Repeatable.",
+)
+resamples = click.option("--resamples", default=2000, metavar="N", help="Bootstrap resamples.")
 positive = click.option("--positive", metavar="CLASS", help="The positive class, where that is not obvious.")
 independent_rows = click.option(
     "--independent-rows",
@@ -41,7 +48,14 @@ def out(metavar: str, text: str = "The folder to write.") -> Decorator:
     return click.option("--out", type=PATH, required=True, metavar=metavar, help=text)
 
 
-def settings(config: Path | None, sets: tuple[str, ...], cookies: Path | None) -> dict[str, Any]:
+def settings(config: Path | None, sets: tuple[str, ...], cookies: Path | None = None) -> dict[str, Any]:
     from dembench.core.settings import gather_settings
 
     return gather_settings(config, sets) | ({"download.cookies": cookies} if cookies else {})
+
+
+def scoring(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The options that `score` and `compare` share."""
+    for option in reversed((positive, task, independent_rows, config, sets, resamples, seed, jobs, as_json)):
+        command = option(command)
+    return command

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from dembench.benchmark import Report
+    from dembench.benchmark import Audit, Comparison, Report
+    from dembench.benchmark.reporting.tables import Table
     from dembench.core import Recording, Release
     from dembench.leaderboards import Leaderboard
 
@@ -35,15 +36,35 @@ def show_paths(paths: Mapping[str, Path]) -> None:
 
 
 def show_report(report: "Report") -> None:
-    from dembench.benchmark.metrics import TITLES
+    from dembench.benchmark.reporting.report_tables import sections
+    from dembench.benchmark.reporting.wording import interval_method
 
-    positive = "" if report.positive is None else f"; the positive class is {report.positive}"
-    show(f"{report.recordings} recordings of {report.subjects} subjects{positive}.", "")
-    rows = (
-        (TITLES[name], f"{e.value:.3f}", f"{e.low:.3f} to {e.high:.3f}") for name, e in report.metrics.items()
+    show_tables(table for name, tables in sections(report).items() if name != "data" for table in tables)
+    show(
+        *report.summary,
+        "",
+        interval_method(report.evaluation),
+        *report.notes,
+        *[_SYNTHETIC] * report.synthetic,
     )
-    _show_table(("Metric", "Value", "95% interval"), rows)
-    show("", report.method, *report.notes, *([_SYNTHETIC] if report.synthetic else []))
+
+
+def show_comparison(comparison: "Comparison") -> None:
+    show_tables(comparison.tables()[:2])
+    show(*comparison.summary, *[_SYNTHETIC] * comparison.synthetic)
+
+
+def show_audit(audit: "Audit") -> None:
+    rows = [(f.name, f.kind, str(f.auroc), f"{f.p:.3f}", "yes" if f.predicts else "") for f in audit.findings]
+    _show_table(("From", "Kind", "AUROC [95% interval]", "Adjusted p", "Predicts"), rows)
+    show("", audit.verdict, *[_SYNTHETIC] * audit.synthetic)
+
+
+def show_tables(tables: Iterable["Table"]) -> None:
+    for table in tables:
+        show(table.title)
+        _show_table(table.header, table.rows)
+        show("")
 
 
 def show_leaderboard(board: "Leaderboard") -> None:
@@ -74,8 +95,6 @@ def release_summary(release: "Release") -> dict[str, object]:
 
 
 def warn_if_unusable(release: "Release") -> None:
-    from dembench.core.errors import examples
-
     if not release.manifest.tasks:
         warn("Fewer than two classes were kept, so the release has no task to run.")
         return
@@ -83,7 +102,8 @@ def warn_if_unusable(release: "Release") -> None:
     for role in ("train", "test"):
         if lacking := labels - {row.label for row in release.recordings if row.split == role}:
             warn(
-                f"The {role} split has no {examples(sorted(lacking))}, so no model can run. "
+                f"The {role} split has no recording labelled {' or '.join(sorted(lacking))}, so no model "
+                "can run. "
                 "Check that label's spelling, or add subjects."
             )
 
@@ -127,9 +147,13 @@ def _show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich.table import Table
 
     table = Table(*map(_printable, header), box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in table.columns:
+        column.overflow = "fold"
     for row in rows:
         table.add_row(*map(_printable, row))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 200).print(
+        table
+    )
 
 
 def _printable(text: str) -> str:

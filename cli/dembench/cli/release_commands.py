@@ -90,9 +90,9 @@ def withdraw(release: Path, subjects: tuple[str, ...], as_json: bool) -> None:
     removed = f"Removed {examples(done.subjects)}, with the recordings {examples(done.recordings, 10)}."
     output.show(removed if done.recordings else "Nothing of them is in the release, and they will stay out.")
     if done.related:
-        output.show(
-            f"{examples(done.related, 10)} shared their group and stay. Check that they are other people."
-        )
+        output.show(f"Check that the rest of their group are other people: {examples(done.related, 10)}.")
+    if done.without_video:
+        output.show(f"{examples(done.without_video, 10)} shared a download with them, which was deleted too.")
     output.show(
         f"They stay out for as long as you keep {' or '.join(map(str, done.ledgers))}.",
         "Your own files were not touched: the clip list, local videos, exports, runs and other versions.",

@@ -1,8 +1,10 @@
 """Attributes as a few levels: categories as they are spelled most often, and numbers in bands."""
 
+import math
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -26,20 +28,53 @@ def attribute_levels(cells: Sequence[str], bands: int = 3) -> list[str]:
     """The level of each cell. Numbers with many values fall into bands of about equal size."""
     known = [cell for cell in cells if cell and cell.casefold() not in PLACEHOLDERS]
     levels = commonest_spellings(known, name_key)
-    try:
-        numbers = {cell: float(cell.replace(",", ".")) for cell in levels}
-    except ValueError:
-        numbers = {}
-    if len(set(numbers.values())) > _MOST_NUMBERS_AS_CATEGORIES:
+    numbers = {cell: to_number(cell) for cell in levels}
+    if all(map(math.isfinite, numbers.values())) and len(set(numbers.values())) > _MOST_NUMBERS_AS_CATEGORIES:
         ordered = sorted(numbers[cell] for cell in known)
         cuts = [ordered[len(ordered) * band // bands] for band in range(1, bands)]
         band_of = {value: bisect_right(cuts, value) for value in ordered}
         ends = {band: value for value, band in band_of.items()}
         starts = {band: value for value, band in reversed(band_of.items())}
-        names = {band: " to ".join(map(_plain, sorted({starts[band], ends[band]}))) for band in ends}
+        # With as few digits as keep the bands apart.
+        for digits in range(3, 18):
+            names = {
+                band: " to ".join(dict.fromkeys(_plain(end[band], digits) for end in (starts, ends)))
+                for band in ends
+            }
+            if len(set(names.values())) == len(names):
+                break
         levels = {cell: names[band_of[value]] for cell, value in numbers.items()}
     return [levels.get(cell, MISSING) for cell in cells]
 
 
-def _plain(number: float) -> str:
-    return np.format_float_positional(number, precision=6, trim="-")
+def banded_levels(cells: Sequence[str], cuts: Sequence[float]) -> list[str]:
+    """Each band includes its lower cut. A cell that is neither missing nor a number is a ValueError."""
+    ends = list(map(_plain, cuts))
+    names = [
+        f"under {ends[0]}",
+        *(f"{low} to under {high}" for low, high in pairwise(ends)),
+        f"{ends[-1]} and over",
+    ]
+    known = {cell for cell in cells if cell and cell.casefold() not in PLACEHOLDERS}
+    levels = {cell: names[bisect_right(cuts, float(cell.replace(",", ".")))] for cell in sorted(known)}
+    return [levels.get(cell, MISSING) for cell in cells]
+
+
+def commonest_levels(cells: Sequence[str], most: int) -> list[str]:
+    """As `name_key` spells them."""
+    return [level for level, _ in Counter(sorted(map(name_key, cells))).most_common(most)]
+
+
+def to_number(cell: str) -> float:
+    """NaN unless the cell is a finite number, with a decimal point or comma."""
+    try:
+        number = float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
+    return number if math.isfinite(number) else math.nan
+
+
+def _plain(number: float, digits: int = 12) -> str:
+    """With this many significant digits, or all those before the point."""
+    digits = max(digits, len(f"{abs(number):.0f}"))
+    return np.format_float_positional(number, precision=digits, fractional=False, trim="-")

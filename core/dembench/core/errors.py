@@ -30,6 +30,7 @@ def examples(items: Iterable[object], most: int = 5) -> str:
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """Name the choice nearest to a mistyped word, or else the choices."""
     known = sorted(choices)
-    if nearest := get_close_matches(word, known, n=1):
-        return f"Did you mean '{nearest[0]}'?"
+    folded = {choice.casefold(): choice for choice in known}
+    if nearest := get_close_matches(word.casefold(), folded, n=1):
+        return f"Did you mean '{folded[nearest[0]]}'?"
     return f"The choices are: {examples(known, 20)}." if known else "There are none to choose from."

@@ -1,9 +1,9 @@
 """The truth that predictions are scored against, from a table or from a release's test split."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,11 @@ import pandas as pd
 from dembench.core.arrays import Integers
 from dembench.core.attributes import PLACEHOLDERS
 from dembench.core.classes import class_key, name_key, obvious_positive, order_classes
-from dembench.core.errors import InputError, examples
+from dembench.core.errors import InputError, examples, suggestion
+from dembench.core.files import PathLike
 from dembench.core.release import Release
 from dembench.core.tables import Table, TableSource, read_table
-from dembench.core.task import Task
+from dembench.core.task import Role, Task
 
 LabelSource: TypeAlias = TableSource | Release
 
@@ -37,8 +38,29 @@ class Labels:
     classes: tuple[str, ...]  # of two, the second is the positive one
     units: Integers  # what intervals resample, numbered from 0
     unit_name: str  # "subject", "group" or "row"
-    subject_count: int
+    subjects: Integers  # index into `subject_names`
+    subject_names: Sequence[str]
+    attributes: pd.DataFrame  # text
+    recording_count: int
     synthetic: bool
+
+    def take(self, rows: Integers) -> "Labels":
+        """One row of each of several sets of recordings that were merged. Every unit must keep one."""
+        ids, attributes = [self.ids[at] for at in rows.tolist()], self.attributes.iloc[rows]
+        return replace(
+            self,
+            ids=ids,
+            truth=self.truth[rows],
+            units=self.units[rows],
+            subjects=self.subjects[rows],
+            attributes=attributes,
+        )
+
+
+def open_labels(source: LabelSource) -> LabelSource:
+    """A folder is a release."""
+    is_folder = not isinstance(source, pd.DataFrame | Release) and Path(source).is_dir()
+    return Release.open(cast(PathLike, source)) if is_folder else source
 
 
 def read_labels(
@@ -47,10 +69,13 @@ def read_labels(
     positive: str | None = None,
     task: str | None = None,
     independent_rows: bool = False,
+    group: str | None = None,
 ) -> Labels:
-    if not isinstance(source, pd.DataFrame | Release) and Path(source).is_dir():
-        source = Release.open(source)
+    """`group` names a table's column of units that are larger than subjects, such as families."""
+    source = open_labels(source)
     if isinstance(source, Release):
+        if group is not None:
+            raise InputError("A release has its own groups. Leave out the setting group.")
         return task_labels(source, source.task(task), positive)
     if task is not None:
         raise InputError(
@@ -73,25 +98,47 @@ def read_labels(
             "Name it with --positive."
         )
     subjects = read_subject_column(table) if "subject" in table else ids
-    rows = pd.DataFrame({"id": ids, "label": labels, "subject": subjects, "unit": subjects})
-    return _labels(table.name, rows, classes, "subject" if "subject" in table else "row", is_synthetic(table))
+    units, unit_name = subjects, "subject" if "subject" in table else "row"
+    if group is not None:
+        units, unit_name = _read_groups(table, group, subjects), "group"
+    rows = pd.DataFrame({"id": ids, "label": labels, "subject": subjects, "unit": units})
+    attributes = table.cells.drop(columns=list(known), errors="ignore")
+    return _labels(table.name, rows, attributes, classes, unit_name, is_synthetic(table))
 
 
-def task_labels(release: Release, task: Task, positive: str | None = None) -> Labels:
-    """The labels of every recording that `task` tests."""
-    if release.manifest.labels_withheld:
+def _read_groups(table: Table, name: str, subjects: "pd.Series[str]") -> "pd.Series[str]":
+    columns = {str(column).casefold(): str(column) for column in table.cells}
+    if name.casefold() not in columns:
+        raise InputError(f"{table.name} has no column '{name}'. {suggestion(name, columns.values())}")
+    groups = table.categories(columns[name.casefold()], name_key)
+    split = groups.groupby(subjects).transform("nunique") > 1
+    table.refuse(split, columns[name.casefold()], "differs within a subject", "Give each subject one group.")
+    return groups
+
+
+def task_labels(release: Release, task: Task, positive: str | None = None, role: Role = "test") -> Labels:
+    """The labels of every recording that has this role in `task`."""
+    if release.manifest.labels_withheld and role == "test":
         raise InputError(
             f"The test labels of {release.root} are withheld. Submit predictions to its maintainer."
         )
-    kept = release.kept
-    tested = [kept[key] for key in {row.id for row in task.assignments if row.role == "test"}]
+    chosen = [release.kept[key] for key in {row.id for row in task.assignments if row.role == role}]
     rows = pd.DataFrame(
-        [(row.id, task.label_map[row.label], row.subject, row.group) for row in tested],
+        [(row.id, task.label_map[row.label], row.subject, row.group) for row in chosen],
         columns=["id", "label", "subject", "unit"],
     )
+    facts = [{name: f"{value:g}" for name, value in row.measured.items()} | row.attributes for row in chosen]
+    attributes = pd.DataFrame(facts, index=rows.index).fillna("")
     classes = task.classes if positive is None else order_classes(task.classes, positive)
     unit_name = "subject" if rows["unit"].nunique() == rows["subject"].nunique() else "group"
-    return _labels(f"The test split of {release.root}", rows, classes, unit_name, release.manifest.synthetic)
+    return _labels(
+        f"The {role} split of {release.root}",
+        rows,
+        attributes,
+        classes,
+        unit_name,
+        release.manifest.synthetic,
+    )
 
 
 def read_label_column(table: Table) -> "pd.Series[str]":
@@ -121,7 +168,14 @@ def _refuse_placeholders(table: Table, column: str) -> None:
     table.refuse(unknown, column, "is marked as missing", "Fill it in or remove the row.")
 
 
-def _labels(name: str, rows: pd.DataFrame, classes: Sequence[str], unit_name: str, synthetic: bool) -> Labels:
+def _labels(
+    name: str,
+    rows: pd.DataFrame,
+    attributes: pd.DataFrame,
+    classes: Sequence[str],
+    unit_name: str,
+    synthetic: bool,
+) -> Labels:
     present = set(rows["label"].unique())
     if lacking := [label for label in classes if label not in present]:
         raise InputError(
@@ -130,7 +184,9 @@ def _labels(name: str, rows: pd.DataFrame, classes: Sequence[str], unit_name: st
         )
     if len(classes) < 2:
         raise InputError(f"{name} holds only {classes[0]}. Scoring needs two or more classes.")
-    rows = rows.sort_values("id")
+    order = np.asarray(rows["id"].argsort())
+    rows = rows.iloc[order]
+    subjects, names = pd.factorize(rows["subject"])
     return Labels(
         name=name,
         ids=rows["id"].tolist(),
@@ -138,6 +194,9 @@ def _labels(name: str, rows: pd.DataFrame, classes: Sequence[str], unit_name: st
         classes=tuple(classes),
         units=pd.factorize(rows["unit"])[0],
         unit_name=unit_name,
-        subject_count=rows["subject"].nunique(),
+        subjects=subjects,
+        subject_names=names.tolist(),
+        attributes=attributes.iloc[order],
+        recording_count=len(rows),
         synthetic=synthetic,
     )

@@ -1,7 +1,7 @@
 """What a model is, and what it is given."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -12,12 +12,13 @@ from dembench.core.stream import Span, Stream, StreamFile
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """A recording as a model sees it: no label, and no attributes, since any of them may give it away."""
+    """A recording as a model sees it: no label, and only the facts that the model asks for by name."""
 
     id: str
     streams: Mapping[str, StreamFile]
     root: Path
     spans: Sequence[Span] | None = None  # the usable ones; None if the recording has not been cut into any
+    facts: Mapping[str, str] = field(default_factory=dict)
 
     def stream(self, name: str) -> Stream:
         """The stream, valid only within the usable spans."""
@@ -45,7 +46,8 @@ class Model(Protocol):
     """Windows, votes, calibration and thresholds all belong to the model.
 
     A model may also have `predict(cases)`, which returns the index of the class that it decides on, and
-    `describe()`, which returns what it fitted as JSON values, for the record of the run.
+    `describe()`, which returns what it fitted as JSON values, for the record of the run. Its `facts` name the
+    attributes and measurements that its cases should carry.
     """
 
     def fit(self, train: LabelledCases, validation: LabelledCases) -> object: ...

@@ -23,7 +23,7 @@ def _environment(package: str) -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["text"] = _markdown_text
+    environment.filters["text"] = markdown_text
 
     def script_hash(template: str) -> str:
         """What lets this one script, and no other, run on a page."""
@@ -34,5 +34,5 @@ def _environment(package: str) -> jinja2.Environment:
     return environment
 
 
-def _markdown_text(value: object) -> str:
+def markdown_text(value: object) -> str:
     return re.sub(r"([\\`*_\[\]<>|&#!~$@:])", r"\\\1", " ".join(str(value).split()))

@@ -22,6 +22,8 @@ _COLUMNS = {
     "probability": ("prob", "proba", "y_prob"),
     "score": ("y_score",),
     "prediction": ("y_pred", "predicted"),
+    "repeat": (),
+    "fold": (),
 }
 # Probabilities that were rounded to two decimals still pass.
 _ROUNDING_PER_CLASS = 0.005 + 1e-9
@@ -34,6 +36,17 @@ class Predictions:
     scores: Floats  # (recordings, classes); higher means likelier
     are_probabilities: bool
     decided: Integers | None  # the model's own decisions, as indices into `classes`
+    repeats: Integers | None = None  # with these, an id has a row for each repeat that predicted it
+    folds: Integers | None = None
+
+    def take(self, rows: Integers) -> "Predictions":
+        decided, repeats, folds = (
+            None if each is None else each[rows] for each in (self.decided, self.repeats, self.folds)
+        )
+        ids = [self.ids[at] for at in rows.tolist()]
+        return Predictions(
+            ids, self.classes, self.scores[rows], self.are_probabilities, decided, repeats, folds
+        )
 
     def decisions(self) -> Integers | None:
         """The model's decisions, or else the likeliest class. Bare scores decide nothing."""
@@ -45,6 +58,11 @@ class Predictions:
 
     def to_csv(self) -> str:
         columns: dict[str, Sequence[object]] = {"id": self.ids}
+        columns |= {
+            name: each.tolist()
+            for name, each in (("repeat", self.repeats), ("fold", self.folds))
+            if each is not None
+        }
         if self.are_probabilities:
             columns |= {f"p_{name}": self.scores[:, at].tolist() for at, name in enumerate(self.classes)}
         else:
@@ -56,29 +74,49 @@ class Predictions:
         return text.getvalue()
 
 
-def read_predictions(source: TableSource, ids: Sequence[str], classes: tuple[str, ...]) -> Predictions:
-    """Read one row for each of `ids`, from a table or a run's folder, and return them in that order."""
+def read_predictions(
+    source: TableSource, ids: Sequence[str], classes: tuple[str, ...], *, repeats: bool = False
+) -> Predictions:
+    """Read a row for each of `ids`, from a table or a run's folder, and return them in that order.
+
+    With `repeats`, a repeat column lets an id have a row for each.
+    """
     if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
         source = Path(source) / PREDICTIONS
     table = read_table(source, "predictions", _COLUMNS, required=("id",))
-    order = _rows_of(table, ids)
+    repeat, fold = (_numbered(table, name) if name in table else None for name in ("repeat", "fold"))
+    place = _places(table, ids, repeat if repeats else None)
+    order = np.argsort(place) if repeat is None else np.lexsort((repeat, place))
     scores, are_probabilities = _scores(table, classes)
-    decided = _decisions(table, classes)[order] if "prediction" in table else None
-    return Predictions(ids, classes, scores[order], are_probabilities, decided)
+    decided = _decisions(table, classes) if "prediction" in table else None
+    return Predictions(
+        table.cells["id"].tolist(), classes, scores, are_probabilities, decided, repeat, fold
+    ).take(order)
 
 
-def _rows_of(table: Table, ids: Sequence[str]) -> Integers:
-    given = table.unique("id")
-    order = np.asarray(pd.Index(given).get_indexer(pd.Index(ids)))
-    extra = np.ones(len(given), dtype=bool)
-    extra[order[order >= 0]] = False
-    missing = [ids[at] for at in np.flatnonzero(order < 0).tolist()]
+def _numbered(table: Table, column: str) -> Integers:
+    """Any names will do. Shorter ones come first, so that numbers keep their order."""
+    cells = table.filled(column)
+    return np.asarray(
+        pd.Index(sorted(cells.unique(), key=lambda name: (len(name), name))).get_indexer(pd.Index(cells))
+    )
+
+
+def _places(table: Table, ids: Sequence[str], repeat: Integers | None) -> Integers:
+    """Each row's place among `ids`."""
+    given = table.unique("id") if repeat is None else table.filled("id")
+    if repeat is not None:
+        twice = pd.DataFrame({"id": given, "repeat": repeat}).duplicated(keep=False)
+        table.refuse(twice, "id", "is repeated within a repeat", "Give it one row in each.")
+    place = np.asarray(pd.Index(ids).get_indexer(pd.Index(given)))
+    extra, seen = place < 0, np.bincount(place[place >= 0], minlength=len(ids))
+    missing = [ids[at] for at in np.flatnonzero(seen == 0).tolist()]
     lacks = f"no row for {len(missing)} of the {len(ids)} ids to predict: {examples(missing)}"
     fix = f"It also has {lacks}. Ids must match exactly." if missing else "Remove those rows."
     table.refuse(extra, "id", "is not one of the ids to predict", fix)
     if missing:
         raise InputError(f"{table.name} has {lacks}. Predict every one.")
-    return order
+    return place
 
 
 def _scores(table: Table, classes: tuple[str, ...]) -> tuple[Floats, bool]:

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +12,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from dembench.core.errors import InputError, examples, suggestion
-from dembench.core.files import PathLike, atomic_writer, read_text
+from dembench.core.files import PathLike, atomic_writer, read_text, sha256
 from dembench.core.model import Case
 from dembench.core.stored import document_text, parse, read_document, write_document
 from dembench.core.stream import Span, StreamFile
@@ -48,6 +49,7 @@ class Recording:
     evidence: dict[str, Evidence] = field(default_factory=dict)  # by code, for those that were measured
     kept_by_decision: bool = False
     source: str | None = None
+    content: str | None = None  # SHA-256 of that video
     start: float | None = None
     end: float | None = None
     spans: tuple[Span, ...] | None = None  # what models may use; None for all of it
@@ -56,6 +58,11 @@ class Recording:
     attributes: dict[str, str] = field(default_factory=dict)
     measured: dict[str, float] = field(default_factory=dict)
     streams: dict[str, StreamFile] = field(default_factory=dict)
+
+    def facts(self, names: Collection[str]) -> dict[str, str]:
+        """Those that it has of these measurements and attributes, in any letter case."""
+        known = {name.casefold(): str(value) for name, value in (self.attributes | self.measured).items()}
+        return {name: known[name.casefold()] for name in names if name.casefold() in known}
 
 
 @dataclass(frozen=True, order=True)
@@ -82,6 +89,7 @@ class Manifest:
     withdrawn: int = 0  # recordings
     published: tuple[str, ...] | None = None  # in a published copy: what it includes beyond the least
     labels_withheld: bool = False
+    audit: str = ""  # its verdict, if one was run on these rows
     placed: dict[str, Role] = field(default_factory=dict)  # everyone ever placed, by hash
 
 
@@ -104,7 +112,7 @@ class Release:
     def ties(self) -> tuple[Tie, ...]:
         return _read_lines(self.root / TIES, Tie) if TIES in self.manifest.checksums else ()
 
-    @property
+    @cached_property
     def kept(self) -> dict[str, Recording]:
         """The recordings that were not excluded, by id."""
         return {row.id: row for row in self.recordings if not row.excluded}
@@ -142,8 +150,19 @@ class Release:
             )
         return task
 
-    def case(self, recording: Recording) -> Case:
-        return Case(recording.id, recording.streams, self.root, recording.spans)
+    def case(self, recording: Recording, facts: Collection[str] = ()) -> Case:
+        return Case(recording.id, recording.streams, self.root, recording.spans, recording.facts(facts))
+
+    def damaged(self, names: Sequence[str]) -> list[str]:
+        """Those of the release's files that are missing, lie outside it, or do not have their checksum."""
+
+        def intact(name: str) -> bool:
+            inside = not Path(name).anchor and ".." not in Path(name).parts
+            path = self.root / name
+            return inside and path.is_file() and sha256(path) == self.manifest.checksums.get(name)
+
+        with ThreadPoolExecutor(4) as threads:
+            return [name for name, whole in zip(names, threads.map(intact, names), strict=True) if not whole]
 
 
 def split_sizes(recordings: Sequence[Recording], labels: Sequence[str]) -> dict[Role, list[tuple[int, int]]]:

@@ -72,3 +72,13 @@ def versions(*packages: str) -> dict[str, str]:
 
 def _damaged(place: str, why: str) -> InputError:
     return InputError(f"{place} is damaged: {why}. Restore it, or rerun the command that wrote it.")
+
+
+def plain_json(record: dict[str, Any]) -> dict[str, Any]:
+    """A model's settings and description can hold anything, and must not cost it a finished run."""
+    text = json.dumps(
+        record,
+        skipkeys=True,
+        default=lambda value: value.tolist() if hasattr(value, "tolist") else repr(value),
+    )
+    return dict(json.loads(text, parse_constant=str))

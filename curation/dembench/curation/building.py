@@ -8,6 +8,7 @@ from dembench.core.release import Recording, Tie
 from dembench.curation.assessing import Assessment, assess_clips
 from dembench.curation.clip_list import Clip, ClipList
 from dembench.curation.decisions import Decisions
+from dembench.curation.earlier import Earlier
 from dembench.curation.identity.duplicates import duplicate_ties
 from dembench.curation.identity.face_models import FaceModel
 from dembench.curation.identity.linking import People, link_people
@@ -34,6 +35,7 @@ def build_rows(
     decisions: Decisions,
     settings: CurateSettings,
     model: FaceModel | None,
+    earlier: Earlier,
     root: Path,
     *,
     jobs: int | None,
@@ -55,13 +57,19 @@ def build_rows(
         from dembench.curation.identity.faces import face_ties  # SciPy's clustering is slow to import
 
         faces = {key: a.face for key, a in assessed.items() if a.face is not None}
-        found += face_ties(faces, subjects, settings.identity.face_distance or model.same_distance)
+        limit = settings.identity.face_distance or model.same_distance
+        found += face_ties(faces, subjects, limit, decisions.apart(subjects))
+    contents = {key: each.content for key, each in tracked.items()}
+    known = {(tie.kind, tie.a, tie.b) for tie in found}
+    found += (
+        tie for tie in earlier.lasting_ties(subjects, contents) if (tie.kind, tie.a, tie.b) not in known
+    )
     people = link_people(
         listed.clips,
         decisions,
         settings.identity.ignore_channels,
         pages={key: each.page for key, each in sourced.items()},
-        contents={key: each.content for key, each in tracked.items()},
+        contents=contents,
         found=found,
     )
     rows = [
@@ -101,6 +109,7 @@ def _row(row: Recording, sourced: Sourced, assessment: Assessment | None, drop_n
         refusals += assessment.verdict.refusals
         row = replace(
             row,
+            content=result.content,
             spans=assessment.verdict.spans,
             unusable=assessment.verdict.unusable,
             measured=asdict(result.summary)

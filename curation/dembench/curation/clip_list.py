@@ -54,6 +54,7 @@ _ROLES: dict[str, Role] = {
     **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+UNNAMED = "unnamed "  # and the id: the subject of a row that names none
 # "NA" is left out, since it may be someone's initials.
 _NO_NAME = ("", "n/a", "#n/a", "?", "-", "unknown")
 _CLOCK_TIME = re.compile(
@@ -117,7 +118,7 @@ def read_clip_list(path: Path) -> ClipList:
             path=place if isinstance(place, Path) else None,
             link=place if isinstance(place, Link) else None,
             label=labels[row],
-            subject=spellings.get(names[row], f"unnamed {ids[row]}"),
+            subject=spellings.get(names[row], UNNAMED + ids[row]),
             named=names[row] in spellings,
             channel=channels[row] or None,
             start=starts[row],

@@ -1,7 +1,7 @@
 """The maintainer's decisions: a table of their own, which no rebuild touches."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from dembench.core.classes import name_key
 from dembench.core.errors import InputError, suggestion
 from dembench.core.tables import read_table
-from dembench.curation.clip_list import Clip
+from dembench.curation.clip_list import Clip, ClipList
 
 DECISIONS = "decisions.csv"
 _COLUMNS = {"decision": ("action",), "id": ("a", "clip_id"), "other": ("b", "other_id"), "note": ("reason",)}
@@ -38,6 +38,14 @@ class Decisions:
     @property
     def different(self) -> list[tuple[str, str]]:
         return [(row.id, row.other) for row in self.rows if row.kind == "different"]
+
+    def apart(self, subjects: Mapping[str, str]) -> set[frozenset[str]]:
+        """The pairs of subjects who were found to be different. `subjects` is by recording id."""
+        return {frozenset((subjects[a], subjects[b])) for a, b in self.different}
+
+    def within(self, listed: ClipList) -> "Decisions":
+        named = {key for row in self.rows for key in (row.id, row.other) if key}
+        return self.without(named - {clip.id for clip in listed.clips})
 
     def without(self, ids: Collection[str]) -> "Decisions":
         return Decisions(tuple(row for row in self.rows if row.id not in ids and row.other not in ids))

@@ -1,30 +1,33 @@
 """What a new version of a release takes over from earlier ones."""
 
 import shutil
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dembench.core.errors import InputError
-from dembench.core.release import MANIFEST, Manifest, Recording, Release
-from dembench.core.stored import read_document
+from dembench.core.release import MANIFEST, Manifest, Recording, Release, Tie
+from dembench.core.stored import read_document, refuse_newer_format
 from dembench.core.task import Role
-from dembench.curation.clip_list import Clip, ClipList
-from dembench.curation.decisions import Decisions
-from dembench.curation.marks import footage_mark, subject_mark
 from dembench.curation.releasing.pseudonyms import KEY
+
+_SEEN_IN_VIDEO = ("copy", "duplicate", "face")
 
 
 @dataclass(frozen=True)
 class Earlier:
     folders: Sequence[Path]  # the one being written, and then any other
     placed: dict[str, Role]
+    releases: Sequence[Release]  # those in the folders that can be opened
+    fresh: bool
 
     @classmethod
     def read(cls, folders: Sequence[Path], *, fresh: bool) -> "Earlier":
         placed: dict[str, Role] = {}
         for manifest in () if fresh else (folder / MANIFEST for folder in folders):
             if manifest.is_file():
+                refuse_newer_format(manifest)
                 try:
                     placed |= read_document(manifest, Manifest).placed
                 except InputError:
@@ -32,7 +35,11 @@ class Earlier:
                         f"{manifest} is damaged, and it records who was placed in which split. "
                         "Restore it, or pass --set split.fresh=true to split anew."
                     ) from None
-        return cls(folders, placed)
+        releases = []
+        for folder in folders:
+            with suppress(InputError):
+                releases.append(Release.open(folder))
+        return cls(folders, placed, releases, fresh)
 
     def hand_over_key(self, root: Path) -> None:
         """So that published versions give a person the same pseudonym."""
@@ -41,15 +48,35 @@ class Earlier:
                 (root / KEY).parent.mkdir(exist_ok=True)
                 shutil.copy(key, root / KEY)
 
+    @property
+    def _last(self) -> Release | None:
+        return next((release for release in self.releases if release.root == self.folders[0]), None)
+
+    @property
+    def subjects(self) -> set[str]:
+        return {row.subject for release in self.releases for row in release.recordings}
+
+    def lasting_ties(self, ids: Container[str], contents: Mapping[str, str]) -> Iterator[Tie]:
+        """What was seen in two videos holds until one changes, even where it cannot be seen again."""
+        for release in () if self.fresh else self.releases:
+            rows = (row for row in release.recordings if row.id in ids)
+            same = {row.id for row in rows if row.content in (None, contents.get(row.id, row.content))}
+            with suppress(InputError):
+                yield from (
+                    tie for tie in release.ties if tie.kind in _SEEN_IN_VIDEO and {tie.a, tie.b} <= same
+                )
+
+    def audit_of(self, rows: Sequence[Recording]) -> str:
+        """The last verdict holds for as long as the rows do."""
+        return self._last.manifest.audit if self._last and list(self._last.recordings) == list(rows) else ""
+
     def with_kept_tracks(self, rows: Sequence[Recording]) -> tuple[list[Recording], dict[str, str]]:
         """A clip whose video has gone since the last run keeps its track, which may be all that is left.
 
         Also returns the checksums of those tracks.
         """
-        root = self.folders[0]
-        try:
-            last = Release.open(root)
-        except InputError:
+        root, last = self.folders[0], self._last
+        if last is None:
             return list(rows), {}
         before = {(row.source, row.start, row.end): row for row in last.recordings if row.streams}
         gone = {
@@ -67,22 +94,11 @@ class Earlier:
             )
         files = {file.path for old in gone.values() for file in old.streams.values()}
         return (
-            [replace(row, streams=gone[row.id].streams) if row.id in gone else row for row in rows],
+            [
+                replace(row, streams=gone[row.id].streams, content=gone[row.id].content)
+                if row.id in gone
+                else row
+                for row in rows
+            ],
             {path: checksum for path, checksum in last.manifest.checksums.items() if path in files},
         )
-
-
-def without_withdrawn(
-    listed: ClipList, decisions: Decisions, withdrawn: Set[str], contents: Mapping[str, str]
-) -> tuple[ClipList, Decisions]:
-    """Leave out whoever has a withdrawn name, source or video. `contents` are the videos' hashes, by id."""
-
-    def is_withdrawn(clip: Clip) -> bool:
-        footage = (clip.source, contents.get(clip.id, ""))
-        marks = {subject_mark(clip.subject), *(footage_mark(each, clip.start, clip.end) for each in footage)}
-        return not marks.isdisjoint(withdrawn)
-
-    subjects = {clip.subject for clip in listed.clips if is_withdrawn(clip)} if withdrawn else set()
-    clips = tuple(clip for clip in listed.clips if clip.subject not in subjects)
-    ids = {clip.id for clip in listed.clips if clip.subject in subjects}
-    return replace(listed, clips=clips), decisions.without(ids)

@@ -17,7 +17,6 @@ class Local:
     decisions_file: str | None = None
     decisions: Decisions = field(default_factory=Decisions)
     videos: dict[str, str] = field(default_factory=dict)  # paths, by recording id
-    contents: dict[str, str] = field(default_factory=dict)  # their hashes
     built_from: str = ""  # a hash of all inputs and of the release that they gave
 
     @classmethod

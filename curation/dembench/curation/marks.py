@@ -7,6 +7,9 @@ from pathlib import Path
 from dembench.core.classes import name_key
 from dembench.core.files import read_text, text_sha256, write_text
 from dembench.core.release import Recording
+from dembench.curation.clip_list import UNNAMED
+from dembench.curation.download.links import stored_link
+from dembench.curation.identity.groups import loose_spelling
 
 WITHDRAWN = "withdrawn.txt"
 _HEADING = "# People and clips that were withdrawn. While this file is here, dembench leaves them out.\n"
@@ -16,17 +19,22 @@ def subject_mark(subject: str) -> str:
     return _mark("subject", name_key(subject))
 
 
-def footage_mark(footage: str, start: float | None, end: float | None) -> str:
-    """`footage` is a row's source, or the hash of a video."""
-    return _mark("footage", footage.replace("\\", "/"), start or None, end)
+def spelling_mark(subject: str) -> str:
+    return _mark("spelling", loose_spelling(subject))
 
 
-def row_marks(row: Recording) -> list[str]:
-    """A row is known again by either, so renaming a subject or a file moves no one."""
-    return [
-        subject_mark(row.subject),
-        *([footage_mark(row.source, row.start, row.end)] if row.source else []),
-    ]
+def footage_marks(
+    source: str | None, content: str | None, start: float | None, end: float | None
+) -> set[str]:
+    """By link and by hash. Never by path, since another video can take a file's name."""
+    names = (source if stored_link(source) else None, content)
+    return {_mark("footage", name, start or None, end) for name in names if name}
+
+
+def row_marks(row: Recording) -> set[str]:
+    """A row is known again by any of these, so renaming a subject or a file moves no one."""
+    by_name = () if row.subject.startswith(UNNAMED) else (subject_mark(row.subject),)
+    return {*by_name, *footage_marks(row.source, row.content, row.start, row.end)}
 
 
 def ledger_beside(clip_list: Path) -> Path:

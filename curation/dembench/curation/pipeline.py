@@ -15,16 +15,18 @@ from dembench.core.task import Assignment, Task
 from dembench.curation.building import build_rows, check_supplied_split
 from dembench.curation.clip_list import ClipList, read_clip_list
 from dembench.curation.decisions import Decisions, find_decisions, read_decisions
-from dembench.curation.earlier import Earlier, without_withdrawn
+from dembench.curation.download.store import Downloads
+from dembench.curation.earlier import Earlier
 from dembench.curation.identity.face_models import SFACE_FILE, FaceModel, default_model, named_model
 from dembench.curation.local import Local
-from dembench.curation.marks import WITHDRAWN, add_withdrawn, ledger_beside, read_withdrawn
+from dembench.curation.marks import WITHDRAWN, add_withdrawn, footage_marks, ledger_beside, read_withdrawn
 from dembench.curation.measuring import Tracked, remove_unused
 from dembench.curation.releasing.writing import RELEASE_NAMES, documents_intact, write_curated
 from dembench.curation.settings import CurateSettings, IdentitySettings
 from dembench.curation.sourcing import source_clips
 from dembench.curation.splits.features import balanced_columns
 from dembench.curation.splits.placing import place
+from dembench.curation.withdrawn import without_withdrawn
 
 
 def curate(
@@ -54,15 +56,22 @@ def curate(
     balance = balanced_columns(chosen.split.balance, [clip.attributes for clip in offered.clips])
     folders = [root, *([Release.open(previous).root] if previous else [])]
     withdrawn = read_withdrawn(ledger_beside(list_path), *(folder / WITHDRAWN for folder in folders))
-    listed, decided = without_withdrawn(offered, decided, withdrawn, {})
-    check_supplied_split(listed, decided, chosen)
+    known = Earlier.read(folders, fresh=True).subjects if withdrawn else set()
+    listed = without_withdrawn(offered, decided, withdrawn, known, {})
+    check_supplied_split(listed, decided := decided.within(listed), chosen)
     model, face_note = _face_model(listed, chosen.identity, Path(face_model) if face_model else None)
 
     with output_folder(root, "release", RELEASE_NAMES):
         earlier = Earlier.read(folders, fresh=chosen.split.fresh)
         sourced = source_clips(listed.clips, root, chosen, jobs=jobs, progress=progress)
         contents = {key: s.result.content for key, s in sourced.items() if isinstance(s.result, Tracked)}
-        listed, decided = without_withdrawn(listed, decided, withdrawn, contents)
+        before, listed = listed, without_withdrawn(listed, decided, withdrawn, known, contents)
+        decided = decided.within(listed)
+        # Their video came back under another link, which is not to be downloaded again.
+        returned = {clip.link for clip in before.clips if clip.link} - {clip.link for clip in listed.clips}
+        for link in returned:
+            Downloads(root).remove(link)
+            withdrawn |= footage_marks(link.url, None, None, None)
         tools = versions("av", "ai-edge-litert", "opencv-python-headless")
         inputs = repr(
             (offered, chosen, decided, sourced, model, face_note, sorted(withdrawn), tools, previous)
@@ -74,7 +83,9 @@ def curate(
         ):
             return Release.open(root)
 
-        rows, ties = build_rows(listed, sourced, decided, chosen, model, root, jobs=jobs, progress=progress)
+        rows, ties = build_rows(
+            listed, sourced, decided, chosen, model, earlier, root, jobs=jobs, progress=progress
+        )
         rows, placed = place(rows, chosen.split, earlier.placed, balance)
         rows, checksums = earlier.with_kept_tracks(rows)
         results = (sourced[row.id].result for row in rows)
@@ -91,6 +102,7 @@ def curate(
             face_note=face_note,
             split_supplied=listed.has_split,
             withdrawn=len(offered.clips) - len(listed.clips),
+            audit=earlier.audit_of(rows),
             placed={mark: role for mark, role in placed.items() if mark not in withdrawn},
         )
         add_withdrawn(root / WITHDRAWN, withdrawn)
@@ -98,10 +110,7 @@ def curate(
         release = write_curated(root, manifest, rows, tasks, ties, decided)
         remove_unused(root, checksums)
         videos = {row.id: str(path) for row in rows if (path := sourced[row.id].path)}
-        contents = {key: contents[key] for key in videos if key in contents}
-        Local(_text(list_path), _text(decisions_file), decided, videos, contents, _stamp(root, inputs)).write(
-            root
-        )
+        Local(_text(list_path), _text(decisions_file), decided, videos, _stamp(root, inputs)).write(root)
     return release
 
 

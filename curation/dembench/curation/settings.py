@@ -49,7 +49,7 @@ class GateSettings(Settings):
     min_highlights: Amount = 45.0
     max_burnt_share: Share = 0.4
     max_jitter: Amount = 0.1
-    min_life: Amount = 0.38
+    min_life: Amount = 0.29
     still_seconds: Amount = 8.0
     min_fps: Amount = 10.0
     cut_change: Amount = 4.0

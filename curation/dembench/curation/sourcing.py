@@ -5,12 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from dembench.curation.clip_list import Clip
+from dembench.curation.download.failures import Failure
 from dembench.curation.download.fetching import fetch_links
-from dembench.curation.download.store import Downloads
+from dembench.curation.download.store import Downloads, Outcome
 from dembench.curation.measuring import Tracked, measure_videos
 from dembench.curation.reasons import Refusal
 from dembench.curation.settings import CurateSettings
 from dembench.curation.video.source import Video
+
+_BAD_DOWNLOADS = ("truncated", "unreadable", "no_video")
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,12 @@ def source_clips(
     for clip in clips:
         if video := videos.get(clip.id):
             result = measured[video]
+            if clip.link and isinstance(result, Refusal) and result.code in _BAD_DOWNLOADS:
+                downloads.remove(clip.link)  # so that a rerun fetches it again
+                if result.code != "truncated":  # unless it was no video at all
+                    failure = Failure("not_one_video", "what it served cannot be decoded as video")
+                    downloads.record(clip.link, Outcome(failure))
+                    sourced[clip.id] = Sourced(Refusal(failure.code, failure.explanation))
+                    continue
             sourced[clip.id] = Sourced(result, video.path, outcomes[clip.link].facts if clip.link else {})
-            if clip.link and isinstance(result, Refusal) and result.code == "truncated":
-                video.path.unlink(missing_ok=True)  # so that a rerun downloads it again
     return sourced

@@ -3,8 +3,12 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from dembench.benchmark.intervals import Estimate
-from dembench.benchmark.scoring import build_report
+from dembench.benchmark.evaluation import evaluate
+from dembench.benchmark.reporting.wording import interval_method
+from dembench.benchmark.scoring import checked_draws
+from dembench.benchmark.settings import RESAMPLES, ScoreSettings
+from dembench.benchmark.statistics.estimate import Estimate
+from dembench.benchmark.statistics.metrics import HEADLINE
 from dembench.core.errors import InputError
 from dembench.core.labels import Labels
 from dembench.core.progress import progress_bar
@@ -48,11 +52,12 @@ def rank_entries(
             except InputError as error:
                 problems[folder.name] = str(error)
             else:
-                report = build_report(predictions, labels)
+                scored = evaluate(predictions, labels, ScoreSettings(), checked_draws(RESAMPLES, 0, None))
+                found = scored.estimates.metrics
                 results.append(
-                    (entry.name, {name: _rounded(found) for name, found in report.metrics.items()})
+                    (entry.name, {name: _rounded(found[name]) for name in HEADLINE if name in found})
                 )
-                method = report.method
+                method = interval_method(scored)
             advance()
     results.sort(key=lambda result: (-result[1]["auroc"].value, result[0]))
     values = [metrics["auroc"].value for _, metrics in results]
@@ -61,7 +66,7 @@ def rank_entries(
         metric="auroc",
         classes=board.classes,
         recordings=len(labels.ids),
-        subjects=labels.subject_count,
+        subjects=len(labels.subject_names),
         synthetic=labels.synthetic,
         method=method,
         entries=tuple(

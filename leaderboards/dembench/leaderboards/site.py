@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from dembench.benchmark.metrics import TITLES
+from dembench.benchmark.statistics.metrics import TITLES
 from dembench.core.files import PathLike, write_text
 from dembench.core.folders import output_folder
 from dembench.core.labels import LabelSource

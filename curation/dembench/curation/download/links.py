@@ -33,9 +33,9 @@ def parse_link(source: str) -> Link | None:
     url = source if source.lower().startswith("http") else f"https://{source}"
     try:
         parts = urlsplit(url)
+        if not parts.hostname or parts.port == 0:  # reading the port checks it
+            return None
     except ValueError:
-        return None
-    if not parts.hostname:
         return None
     if _YOUTUBE_HOST.fullmatch(parts.hostname):
         # Rebuilt from the id, because with a `list` parameter yt-dlp would fetch a playlist.

@@ -56,6 +56,9 @@ class Downloads:
         new_account = last.failure.code == "private" and cookies not in ("", last.cookies)
         return None if retry_all or new_account or last.failure.code in RETRIED_BY_A_RERUN else last
 
+    def remove(self, link: Link) -> None:
+        shutil.rmtree(self.video(link).parent, ignore_errors=True)
+
     def keep_only(self, links: Iterable[Link]) -> None:
         kept = {self.video(link).parent for link in links}
         for folder in self._root.glob("*"):

@@ -52,6 +52,7 @@ def dissolves(inspection: Inspection, shots: np.ndarray, limits: GateSettings) -
         seen = explained.cumsum()
         changed = (moved > limits.person_change) & (shots[at[lag:]] == shots[at[:-lag]])
         for first in np.flatnonzero(changed & (seen[lag:] == seen[:-lag])).tolist():
-            fading[at[first] : at[first + lag] + 1] = True
+            # A fade begins before it shows, and ends after.
+            fading[at[max(0, first - 1)] : at[min(first + lag + 1, len(at) - 1)] + 1] = True
             explained[first + 1 : first + lag + 1] = 1
     return fading

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dembench.core.arrays import Booleans, Floats
-from dembench.curation.gate.inspection import Inspection
+from dembench.curation.gate.inspection import SLOW_GLANCES, Inspection
 from dembench.curation.gate.runs import nearest, running_median, runs, windows
 from dembench.curation.settings import GateSettings
 
@@ -82,13 +82,15 @@ def _life(inspection: Inspection, shots: np.ndarray, limits: GateSettings) -> Fl
     at = nearest(inspection.frames["time"], glances["time"])
     glanced_shots = shots[at]
     same_shot = np.diff(glanced_shots, prepend=-1, append=-1) == 0  # as the glance before
+    long_in_shot = glanced_shots == glanced_shots[(np.arange(len(at)) - SLOW_GLANCES).clip(0)]
+    lives = np.maximum(glances["life"], np.where(long_in_shot, glances["slow_life"], 0))
     values = np.full(len(shots), np.nan)
-    for run in runs(same_shot[:-1] & (glances["life"] < limits.min_life)):
+    for run in runs(same_shot[:-1] & (lives < limits.min_life)):
         first, last = run.start - 1, run.stop - 1
         if not same_shot[first] and not same_shot[last + 1]:
-            values[shots == glanced_shots[first]] = glances["life"][run].max()
+            values[shots == glanced_shots[first]] = lives[run].max()
         elif glances["time"][last] - glances["time"][first] >= limits.still_seconds:
-            values[at[first] : at[last] + 1] = glances["life"][run].max()
+            values[at[first] : at[last] + 1] = lives[run].max()
     return values
 
 

@@ -24,6 +24,8 @@ from dembench.curation.tracking.track_file import track_streams
 # Raise this when a measurement changes, so that releases inspect their clips again.
 INSPECTION_VERSION = 1
 
+SLOW_GLANCES = 3
+_HARDLY_ANY_PERCENT = 0.6
 _PLAIN_MOVE_PERCENT = 4  # of the eye distance; on a photograph, the tracker's noise stays under 2
 
 
@@ -82,7 +84,7 @@ def write_inspection(path: Path, track: Path, noted: Sequence[Noted]) -> None:
         {
             "brightness": np.array(brightness, np.float32),
             "second_face": np.array(second_faces, np.float32),
-            "life": _lives(portraits, frames["mouth_height"][list(glanced)]),
+            **_lives(portraits, frames["mouth_height"][list(glanced)]),
             "key_points": np.array(key_points),
             "thumbnail_bytes": np.array([len(jpeg) for jpeg in thumbnails]),
             "portrait_bytes": np.array([len(jpeg) for jpeg in portraits]),
@@ -95,12 +97,18 @@ def write_inspection(path: Path, track: Path, noted: Sequence[Noted]) -> None:
             archive.writestr("portrait", b"".join(portraits))
 
 
-def _lives(portraits: Sequence[bytes], mouths: Floats) -> Floats:
-    """The life since the glance before. A mouth that has plainly moved saves the search."""
-    lives = np.abs(np.diff(mouths, prepend=math.nan)) * 100
-    for at in np.flatnonzero(lives < _PLAIN_MOVE_PERCENT).tolist():
-        lives[at] = life(portraits[at - 1], portraits[at])
-    return lives
+def _lives(portraits: Sequence[bytes], mouths: Floats) -> dict[str, Floats]:
+    """The life since the glance before and, where there was hardly any, since some glances before that.
+
+    A still person's small movements add up over seconds, and a photograph's grain does not.
+    """
+    quick = np.abs(np.diff(mouths, prepend=math.nan)) * 100  # a mouth that plainly moved saves the search
+    slow = np.zeros_like(quick)
+    for at in np.flatnonzero(quick < _PLAIN_MOVE_PERCENT).tolist():
+        quick[at] = life(portraits[at - 1], portraits[at])
+        if at > 1 and quick[at] < _HARDLY_ANY_PERCENT and (earlier := portraits[max(0, at - SLOW_GLANCES)]):
+            slow[at] = life(earlier, portraits[at])
+    return {"life": quick, "slow_life": slow}
 
 
 def _table(time: Floats, columns: Mapping[str, np.ndarray]) -> np.ndarray:

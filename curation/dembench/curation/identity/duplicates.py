@@ -18,6 +18,7 @@ _PROBES = 16  # windows of the shorter recording, each tried all along the longe
 _CANDIDATES = 4
 _OWN_CANDIDATES = 2
 _MAX_LOOK_DISTANCE = 0.9
+_SAME_SHOT_DISTANCE = 0.25  # different people on one backdrop lie over twice as far apart
 _BRIEF_SECONDS = 6
 _QUIET = 2  # what tracking noise amounts to in a step, so that a window without motion matches nothing
 
@@ -59,6 +60,15 @@ def duplicate_ties(prints: Mapping[str, Fingerprint], subjects: Mapping[str, str
                         f"{', mirrored' * match.mirrored}: a match of {match.value:.2f}, where {least} links."
                     )
                     yield Tie("duplicate", a, b, evidence)
+        for shorter in sorted(candidates) if ordered[longer].is_still else ():
+            apart = float(
+                np.linalg.norm(ordered[shorter].looks[:, None] - ordered[longer].looks, axis=2).min()
+            )
+            if ordered[shorter].is_still and apart <= _SAME_SHOT_DISTANCE:
+                evidence = f"Both barely move, and look {apart:.2f} apart, where {_SAME_SHOT_DISTANCE} links."
+                yield Tie(
+                    "duplicate", min(ids[shorter], ids[longer]), max(ids[shorter], ids[longer]), evidence
+                )
 
 
 def _best_matches(parts: Sequence[Fingerprint], whole: Fingerprint, seconds: int) -> Iterator[_Match]:

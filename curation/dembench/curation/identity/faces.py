@@ -11,13 +11,16 @@ from scipy.spatial.distance import pdist, squareform
 
 from dembench.core.arrays import Floats
 from dembench.core.release import Tie
+from dembench.curation.identity.groups import Apart
 
 _STRANGERS_PER_FACE = 0.02  # false ties that chance may give each recording
 _FACES_FOR_STATISTICS = 50
 _TIGHTEST = 0.75  # of the model's own limit
 
 
-def face_ties(faces: Mapping[str, Floats], subjects: Mapping[str, str], limit: float) -> Iterator[Tie]:
+def face_ties(
+    faces: Mapping[str, Floats], subjects: Mapping[str, str], limit: float, apart: Apart = frozenset()
+) -> Iterator[Tie]:
     """Cluster faces so that each cluster's mean distances stay within the limit, and tie each together."""
     ids = sorted(faces)
     if len(ids) < 2:
@@ -30,7 +33,13 @@ def face_ties(faces: Mapping[str, Floats], subjects: Mapping[str, str], limit: f
         for cluster in np.flatnonzero(np.bincount(clusters) > 1):
             inside = members[clusters == cluster]
             # The 1 is added because a distance of 0 would count as no edge.
-            tree = minimum_spanning_tree(squareform(pdist(vectors[inside]) + 1)).tocoo()
+            lengths = squareform(pdist(vectors[inside]) + 1)
+            names = np.array([subjects[ids[at]] for at in inside])
+            for one, other in apart:  # so that the rest are tied around them
+                lengths[np.ix_(names == one, names == other)] = lengths[
+                    np.ix_(names == other, names == one)
+                ] = 0
+            tree = minimum_spanning_tree(lengths).tocoo()
             for first, second, length in zip(inside[tree.row], inside[tree.col], tree.data, strict=True):
                 a, b = sorted((ids[first], ids[second]))
                 if subjects[a] != subjects[b]:

@@ -22,6 +22,7 @@ _LEVELLING_SECONDS = 0.8
 # Five times what re-encoding changes each channel by. Motion below this counts for little.
 _FLOOR = np.array([0.02, 0.026, 0.008, 0.95, 0.005, 0.0055, 0.7, 0.45, 0.0065], np.float32)
 _STEPS_PER_UNIT = 30
+_STILL = 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,12 @@ class Fingerprint:
     motion: NDArray[np.int8]  # a row for each step; zero where there is no face
     start: float  # the time of the first step
     longest_seconds: float  # with a face throughout
+
+    @property
+    def is_still(self) -> bool:
+        """Whether the face moves too little for a copy to be sure to match."""
+        moving = self.motion[self.motion.any(axis=1)].astype(np.float32)
+        return not moving.size or float(np.sqrt((moving**2).mean())) < _STILL * _STEPS_PER_UNIT
 
     @classmethod
     def of(cls, inspection: Inspection, others: Sequence[Span]) -> "Fingerprint | None":

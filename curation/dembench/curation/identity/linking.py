@@ -35,7 +35,7 @@ def link_people(
 ) -> People:
     """`pages` and `contents` hold, by id, what a link's page said and the hash of a video."""
     subjects = {clip.id: clip.subject for clip in clips}
-    apart = {frozenset((subjects[a], subjects[b])) for a, b in decisions.different}
+    apart = decisions.apart(subjects)
     ignored = {name_key(name) for name in ignore_channels}
     channels = []
     for clip in clips:

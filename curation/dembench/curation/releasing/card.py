@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dembench.core.attributes import attribute_levels
+from dembench.core.card import audit_section
 from dembench.core.pages import render
 from dembench.core.release import Manifest, Recording, Tie, split_sizes
 from dembench.core.task import ROLES, Task
@@ -37,6 +38,7 @@ def dataset_card(
         manifest=manifest,
         hub_licence=licence if licence == "unknown" or _HUB_LICENCE.fullmatch(licence) else "other",
         tables=tables,
+        audit=audit_section(manifest.audit),
         task=tasks[0] if tasks else None,
         labels=labels,
         offered=Counter(row.label for row in shown),

@@ -6,6 +6,7 @@ from typing import Any
 from dembench.core.files import PathLike
 from dembench.core.release import Recording, Release
 from dembench.core.settings import dotted
+from dembench.curation.marks import row_marks
 
 _FIELDS = ("subject", "group", "label", "split", "excluded", "source", "start", "end", "spans", "attributes")
 
@@ -24,12 +25,12 @@ def diff_releases(old: PathLike | Release, new: PathLike | Release) -> Differenc
     before, after = ({row.id: row for row in release.recordings} for release in (first, second))
     both = sorted(before.keys() & after.keys())
     changes = {key: _changes(_facts(first, before[key]), _facts(second, after[key])) for key in both}
-    # A subject is followed by name, and by each recording in case the name has changed.
-    splits = {row.subject: row.split for row in first.recordings if row.split}
+    # A subject is followed by name, and by each video in case the name has changed.
+    splits = {mark: row.split for row in first.recordings if row.split for mark in row_marks(row)}
     moved: dict[str, tuple[str, str]] = {
         row.subject: (was, row.split)
         for row in second.recordings
-        for was in (splits.get(row.subject), before[row.id].split if row.id in before else None)
+        for was in map(splits.get, sorted(row_marks(row)))
         if was and row.split and was != row.split
     }
     return Difference(

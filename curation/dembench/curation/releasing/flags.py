@@ -27,6 +27,7 @@ def review_flags(release: Release) -> list[Flag]:
 
 
 def flags(rows: Sequence[Recording], decisions: Decisions) -> Iterator[Flag]:
+    kept_anyway = decisions.about("keep")
     groups: dict[str, list[Recording]] = defaultdict(list)
     for row in rows:
         groups[row.group].append(row)
@@ -48,6 +49,13 @@ def flags(rows: Sequence[Recording], decisions: Decisions) -> Iterator[Flag]:
         if not row.excluded and any(code == "other_person" for *_, code in row.unusable):
             text = f"{row.id} seems to show several people. Check that the one who was kept is its subject."
             yield Flag("several_people", text, (row.id,))
+    for row in rows:
+        if row.excluded and row.id in kept_anyway:
+            yield Flag(
+                "still_excluded",
+                f"{row.id} was to be kept, and {examples(row.excluded)} is not waived.",
+                (row.id,),
+            )
     group_of = {row.id: row.group for row in rows}
     for a, b in decisions.different:
         if a in group_of and group_of[a] == group_of.get(b):

@@ -8,7 +8,7 @@ from pathlib import Path
 from dembench.core.files import read_text, write_text
 from dembench.core.folders import WORK_FOLDER
 
-KEY = "private/key.txt"
+KEY, SENT = "private/key.txt", "private/sent"
 IDS, TEST_LABELS = PRIVATE_TABLES = "private/ids.jsonl", "private/test-labels.jsonl"
 UPLOAD = f"{WORK_FOLDER}/upload"
 

@@ -9,13 +9,13 @@ from huggingface_hub import HfApi
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
 from dembench.core.errors import CheckFailed, DembenchError, InputError
-from dembench.core.files import PathLike
+from dembench.core.files import PathLike, read_text, text_sha256, write_text
 from dembench.core.folders import output_folder
 from dembench.core.release import MANIFEST, TASKS, Release
 from dembench.curation.hub import HUB_ERRORS, hub
 from dembench.curation.marks import WITHDRAWN
 from dembench.curation.measuring import STREAMS
-from dembench.curation.releasing.pseudonyms import TEST_LABELS
+from dembench.curation.releasing.pseudonyms import SENT, TEST_LABELS
 from dembench.curation.releasing.redacting import Redaction
 from dembench.curation.releasing.split_tables import DATA
 from dembench.curation.releasing.staging import THUMBNAILS, VIDEOS, stage
@@ -67,7 +67,10 @@ def publish(
         )
         url = None
         if repo and not dry_run:
-            takes_back = withhold_test_labels or (root / WITHDRAWN).exists()
+            # What each repository has been shown. Without a note, its history may hold any label.
+            note = root / SENT / text_sha256(repo)[:24]
+            sent = set(read_text(note).splitlines()) if note.is_file() else {"test labels"}
+            takes_back = not sent <= redaction.shown or (root / WITHDRAWN).exists()
             try:
                 with hub(endpoint) as api:
                     url = _upload(api, staged, repo, public, history, takes_back)
@@ -76,6 +79,8 @@ def publish(
                     f"The upload to {repo} failed: {' '.join(str(error).split())[:300]} "
                     "Check the connection and `hf auth login`, and run the same command again."
                 ) from None
+            shown = redaction.shown | (sent if note.is_file() and history != "squash" else set())
+            write_text(note, "\n".join(sorted(shown)))
     files = {name: (staged.root / name).stat().st_size for name in (MANIFEST, *staged.manifest.checksums)}
     return Publication(url, not public, staged.root, files, root / TEST_LABELS)
 

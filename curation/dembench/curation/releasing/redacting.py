@@ -1,11 +1,12 @@
 """The copy of a release that may be published. It is built up from the least, so a new field is private."""
 
 import copy
+import logging
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from dembench.core.errors import InputError, suggestion
+from dembench.core.errors import InputError, examples, suggestion
 from dembench.core.release import Manifest, Recording, Release, Tie
 from dembench.curation.download.links import stored_link
 from dembench.curation.measuring import STREAMS
@@ -29,11 +30,26 @@ class Redaction:
             for name in chosen:
                 if name not in choices:
                     raise InputError(f"--{kind} cannot be '{name}'. {suggestion(name, choices)}")
+        unlinked = [key for key, row in release.kept.items() if not stored_link(row.source)]
+        if not self.streams and unlinked:
+            logging.getLogger("dembench").warning(
+                "No one can rebuild these local files: %s.", examples(map(repr, unlinked))
+            )
         if not self.streams and ("links" not in self.include or self.withhold_labels):
             raise InputError(
                 "Without streams, others need every link to rebuild them, and a link gives its label away. "
                 "Pass --include links, and withhold no labels."
             )
+
+    @property
+    def shown(self) -> set[str]:
+        """Everything that a copy shows and could be made to leave out."""
+        flags = {"streams": self.streams, "test labels": not self.withhold_labels}
+        return {
+            *self.include,
+            *(f"attribute {name}" for name in self.attributes),
+            *(name for name in flags if flags[name]),
+        }
 
     def hides(self, row: Recording) -> bool:
         """An excluded row is hidden too, since it may be of someone who is tested, now or later."""
@@ -41,7 +57,8 @@ class Redaction:
 
     def row(self, row: Recording, pseudonym: Callable[[str, str], str]) -> Recording:
         hidden, key = self.hides(row), pseudonym("r", row.id)
-        include, link = () if hidden else self.include, stored_link(row.source)
+        bare = hidden or row.split is None  # nothing is gained by naming someone who was left out
+        include, link = () if bare else self.include, stored_link(row.source)
         source = None
         if link and "links" in include:
             parts = urlsplit(link.url)
@@ -74,7 +91,7 @@ class Redaction:
                 if "titles" in include or (name == "licence" and not hidden)
             },
             attributes={
-                name: text for name, text in row.attributes.items() if name in self.attributes and not hidden
+                name: text for name, text in row.attributes.items() if name in self.attributes and not bare
             },
             measured=row.measured,
             streams={name: replace(file, path=f"{STREAMS}/{key}.npz") for name, file in streams.items()},
@@ -94,6 +111,7 @@ class Redaction:
             face_note=original.face_note,
             split_supplied=original.split_supplied,
             withdrawn=original.withdrawn,
+            audit="" if self.withhold_labels else original.audit,  # it was worked out from every label
             published=tuple(sorted(set(self.include))),
             labels_withheld=self.withhold_labels,
         )

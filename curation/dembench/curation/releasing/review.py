@@ -9,6 +9,7 @@ import numpy as np
 
 from dembench.core.pages import render
 from dembench.core.release import Manifest, Recording, Tie
+from dembench.core.stream import Span, in_spans
 from dembench.curation.decisions import DECISIONS, Decisions
 from dembench.curation.gate.inspection import Inspection
 from dembench.curation.measuring import inspection_path
@@ -50,14 +51,17 @@ def review_page(
     )
 
 
-def thumbnails(root: Path, row: Recording, count: int) -> list[tuple[float, bytes]]:
+def thumbnails(
+    root: Path, row: Recording, count: int, within: Sequence[Span] | None = None
+) -> list[tuple[float, bytes]]:
     """The times and JPEGs of a few evenly spread pictures, or none where the local cache has none."""
     track = next(iter(row.streams.values()), None)
     if track is None or not (path := inspection_path(root, track.path)).is_file():
         return []
     inspection = Inspection(path)
     times = inspection.glances["time"]
-    chosen = np.unique(((np.arange(count) + 0.5) * len(times) / count).astype(int)).tolist()
+    usable = np.arange(len(times)) if within is None else np.flatnonzero(in_spans(times, within))
+    chosen = [int(part[len(part) // 2]) for part in np.array_split(usable, count) if len(part)]
     return list(zip(times[chosen].tolist(), inspection.jpegs("thumbnail", chosen), strict=True))
 
 

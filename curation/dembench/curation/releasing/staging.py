@@ -13,6 +13,7 @@ from dembench.curation.releasing.pseudonyms import IDS, TEST_LABELS, UPLOAD, pse
 from dembench.curation.releasing.redacting import Redaction, redacted_ties
 from dembench.curation.releasing.review import thumbnails
 from dembench.curation.releasing.writing import tasks_on, write_curated
+from dembench.curation.tracking.track_file import copy_spans
 
 VIDEOS, THUMBNAILS = "videos", "thumbnails"
 
@@ -29,9 +30,8 @@ def stage(release: Release, redaction: Redaction, name: str, *, jobs: int | None
     checksums = {}
     for row, public in pairs:
         for source, target in {(row.streams[key].path, file.path) for key, file in public.streams.items()}:
-            (folder / target).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(root / source, folder / target)
-            checksums[target] = release.manifest.checksums[source]
+            copy_spans(root / source, folder / target, row.spans)
+            checksums[target] = sha256(folder / target)
 
     shown = [(row, public.id) for row, public in pairs if row.split and not redaction.hides(row)]
     if "video" in redaction.include:
@@ -40,7 +40,7 @@ def stage(release: Release, redaction: Redaction, name: str, *, jobs: int | None
             key, why = next(iter(failed.items()))
             raise InputError(f"The video of {key} cannot be included. {why}")
     for row, key in shown if "thumbnails" in redaction.include else ():
-        if not (found := thumbnails(root, row, 1)):
+        if not (found := thumbnails(root, row, 1, row.spans)):
             raise InputError(f"{root} has no thumbnail of {row.id}. Run `dembench curate` again.")
         with atomic_writer(folder / THUMBNAILS / f"{key}.jpg") as file:
             file.write(found[0][1])

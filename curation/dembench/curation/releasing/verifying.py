@@ -1,21 +1,18 @@
 """`verify`: whether a release is whole, keeps people apart, and still has its links."""
 
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from dembench.core.classes import name_key
 from dembench.core.errors import DembenchError, examples
-from dembench.core.files import PathLike, sha256
-from dembench.core.parallel import worker_count
+from dembench.core.files import PathLike
 from dembench.core.release import RECORDINGS, Release
 from dembench.core.settings import check_settings
 from dembench.core.task import ROLES, refuse_leakage
 from dembench.curation.download.links import Link, stored_link
 from dembench.curation.download.store import Outcome
-from dembench.curation.marks import WITHDRAWN, read_withdrawn, row_marks
+from dembench.curation.marks import WITHDRAWN, read_withdrawn, subject_mark
 from dembench.curation.settings import LinkSettings
 
 
@@ -49,21 +46,13 @@ def verify(
 
 
 def _damage(release: Release) -> Iterator[str]:
-    root, checksums = release.root, release.manifest.checksums
-    needed = {RECORDINGS, *(file.path for row in release.recordings for file in row.streams.values())}
-    yield from (f"{name} has no checksum." for name in sorted(needed - checksums.keys()))
-    present = [name for name in checksums if is_inside(name) and (root / name).is_file()]
-    yield from (f"{name} is missing." for name in sorted(checksums.keys() - set(present)))
-    with ThreadPoolExecutor(worker_count(None)) as threads:
-        found = list(threads.map(sha256, (root / name for name in present)))
-    for name, checksum in zip(present, found, strict=True):
-        if checksum != checksums[name]:
-            yield f"{name} has changed since the release was made."
-
-
-def is_inside(name: str) -> bool:
-    """Whether a path that a release names stays within its folder."""
-    return not Path(name).anchor and ".." not in Path(name).parts
+    streams = (file.path for row in release.recordings for file in row.streams.values())
+    for name in release.damaged(sorted({RECORDINGS, *streams, *release.manifest.checksums})):
+        yield (
+            f"{name} has changed since the release was made."
+            if (release.root / name).exists()
+            else f"{name} is missing."
+        )
 
 
 def _leaks(release: Release) -> Iterator[str]:
@@ -71,7 +60,7 @@ def _leaks(release: Release) -> Iterator[str]:
     if len(rows) < len(release.recordings):
         yield f"{RECORDINGS} has an id twice."
     withdrawn = read_withdrawn(release.root / WITHDRAWN)
-    if back := [key for key, row in rows.items() if not withdrawn.isdisjoint(row_marks(row))]:
+    if back := [key for key, row in rows.items() if subject_mark(row.subject) in withdrawn]:
         yield f"These were withdrawn and are still here: {examples(back)}. Run `dembench withdraw` again."
     splits = {RECORDINGS: {key: row.split for key, row in rows.items() if row.split}}
     try:
@@ -91,7 +80,7 @@ def _leaks(release: Release) -> Iterator[str]:
             shared += [(f"subject {name_key(row.subject)}", key), (f"group {row.group}", key)]
             shared += [
                 (f"file {name}", key)
-                for name in (row.source, *(f.path for f in row.streams.values()))
+                for name in (row.source, row.content, *(f.path for f in row.streams.values()))
                 if name
             ]
         try:

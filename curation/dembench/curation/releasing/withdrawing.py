@@ -17,10 +17,10 @@ from dembench.curation.local import Local
 from dembench.curation.marks import (
     WITHDRAWN,
     add_withdrawn,
-    footage_mark,
     ledger_beside,
     read_withdrawn,
     row_marks,
+    spelling_mark,
     subject_mark,
 )
 from dembench.curation.measuring import remove_unused
@@ -36,6 +36,7 @@ class Withdrawal:
     subjects: tuple[str, ...]  # those named, and the other names under which they appear
     recordings: tuple[str, ...]
     related: tuple[str, ...]  # subjects who were in their groups, and stay
+    without_video: tuple[str, ...]  # others' recordings whose download also showed them, and was deleted
     ledgers: tuple[Path, ...]  # the files that keep them out
 
 
@@ -57,10 +58,7 @@ def withdraw(release: PathLike, subjects: str | Sequence[str]) -> Withdrawal:
         marks = _marks(opened, [subjects] if isinstance(subjects, str) else subjects)
         gone = _their_rows(opened, marks)
         for row in gone:
-            contents = (
-                [footage_mark(local.contents[row.id], row.start, row.end)] if row.id in local.contents else []
-            )
-            marks |= {*row_marks(row), *contents}
+            marks |= {subject_mark(row.subject), spelling_mark(row.subject), *row_marks(row)}
         add_withdrawn(ledgers[0], marks)
 
         ids = {row.id for row in gone}
@@ -70,7 +68,6 @@ def withdraw(release: PathLike, subjects: str | Sequence[str]) -> Withdrawal:
             local,
             decisions=local.decisions.without(ids),
             videos={key: path for key, path in local.videos.items() if key not in ids},
-            contents={key: content for key, content in local.contents.items() if key not in ids},
         )
         local.write(root)
         ties = [tie for tie in opened.ties if tie.a not in ids and tie.b not in ids]
@@ -79,6 +76,7 @@ def withdraw(release: PathLike, subjects: str | Sequence[str]) -> Withdrawal:
         manifest = replace(
             opened.manifest,
             checksums=stream_checksums(opened.manifest, rows),
+            audit="" if gone else opened.manifest.audit,
             withdrawn=opened.manifest.withdrawn + len(gone),
             placed={mark: role for mark, role in opened.manifest.placed.items() if mark not in marks},
         )
@@ -88,12 +86,15 @@ def withdraw(release: PathLike, subjects: str | Sequence[str]) -> Withdrawal:
         for ledger in ledgers[1:]:
             add_withdrawn(ledger, marks)
     groups = {row.group for row in gone}
+    links = {row.source for row in gone if stored_link(row.source)}
+    shared = [row.id for row in rows if row.source in links]
     related = sorted({row.subject for row in rows if row.group in groups})
     return Withdrawal(
         written,
         tuple(sorted({row.subject for row in gone})),
         tuple(sorted(ids)),
         tuple(related),
+        tuple(shared),
         tuple(ledgers),
     )
 
@@ -120,7 +121,7 @@ def _their_rows(release: Release, marks: set[str]) -> list[Recording]:
     subjects = {row.id: row.subject for row in release.recordings}
     ties = (t for t in release.ties if t.kind in _CERTAINLY_THE_SAME and {t.a, t.b} <= subjects.keys())
     person = group_subjects(subjects, ties)
-    leaving = {person[row.subject] for row in release.recordings if not marks.isdisjoint(row_marks(row))}
+    leaving = {person[row.subject] for row in release.recordings if subject_mark(row.subject) in marks}
     return [row for row in release.recordings if person[row.subject] in leaving]
 
 

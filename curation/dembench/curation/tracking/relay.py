@@ -31,7 +31,7 @@ _MAX_RUNNERS = 3  # each has a decoder and models of its own, and memory is to s
 _HANDOVER_FRAMES = 2000  # how far into its stretch a runner can be handed over to
 
 # Every field of a tracked frame but the landmarks, which are the bulk and wait on disk.
-_ROW = np.dtype([("time", "<f8"), ("valid", "?"), ("pose", "<f4", 6), ("size", "<i4", 2)])
+ROW = np.dtype([("time", "<f8"), ("valid", "?"), ("pose", "<f4", 6), ("size", "<i4", 2)])
 _LANDMARK_BYTES = LANDMARKS * 3 * 4
 
 
@@ -95,7 +95,7 @@ class _Race:
 
     def run(self, runner: int, stretch: Video, landmarks: IO[bytes]) -> tuple[np.ndarray, list[Any]]:
         noted: list[Any] = []
-        return np.fromiter(self._rows(runner, stretch, landmarks, noted), _ROW), noted
+        return np.fromiter(self._rows(runner, stretch, landmarks, noted), ROW), noted
 
     def _rows(
         self, runner: int, stretch: Video, landmarks: IO[bytes], noted: list[Any]

@@ -12,10 +12,10 @@ from dembench.core.errors import InputError
 from dembench.core.files import PathLike, atomic_writer
 from dembench.core.parallel import worker_count
 from dembench.core.progress import progress_bar
-from dembench.core.stream import StreamFile
+from dembench.core.stream import Span, StreamFile
 from dembench.curation.tracking.head_pose import POSE_CHANNELS
 from dembench.curation.tracking.mesh import LANDMARKS
-from dembench.curation.tracking.relay import Leg, Watcher, track_in_relay
+from dembench.curation.tracking.relay import ROW, Watcher, track_in_relay
 from dembench.curation.video.source import FOLDER_FPS, Video
 
 # Raise this when the tracker's output changes, so that releases track their clips again.
@@ -23,6 +23,7 @@ TRACKER_VERSION = 1
 
 # A frame that stays up longer than this is a hole in the video, not time with a face.
 _LONGEST_FRAME_SECONDS = 0.5
+_FRAMES_AT_ONCE = 2000
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def track_watched(
         track_in_relay(video, frames or 0, worker_count(jobs), out.parent, advance, new_watcher) as legs,
     ):
         rows = np.concatenate([leg.rows for leg in legs])
-        _write_npz(file, rows, legs)
+        _write_npz(file, rows, [leg.copy_landmarks for leg in legs])
     return _summarise(rows), [note for leg in legs for note in leg.noted]
 
 
@@ -79,14 +80,33 @@ def track_streams(path: str) -> dict[str, StreamFile]:
     }
 
 
-def _write_npz(file: IO[bytes], rows: np.ndarray, legs: Sequence[Leg]) -> None:
+def copy_spans(source: Path, target: Path, spans: Sequence[Span] | None) -> None:
+    """Copy a track, with no face outside these spans, where it may be someone else's."""
+    whole = track_streams(source.name)["landmarks"].open(source.parent)
+    valid = whole.valid if spans is None else whole.within(spans).valid
+    rows = np.empty(len(whole), ROW)
+    with np.load(source) as arrays:
+        for name in ROW.names or ():
+            rows[name] = arrays[name]
+    rows["valid"], rows["pose"][~valid] = valid, np.nan
+
+    def copy_landmarks(member: IO[bytes]) -> None:
+        for start in range(0, len(rows), _FRAMES_AT_ONCE):
+            part = slice(start, start + _FRAMES_AT_ONCE)
+            member.write(np.where(valid[part, None, None], whole.values[part], np.float32("nan")).tobytes())
+
+    with atomic_writer(target) as file:
+        _write_npz(file, rows, [copy_landmarks])
+
+
+def _write_npz(file: IO[bytes], rows: np.ndarray, landmarks: Sequence[Callable[[IO[bytes]], None]]) -> None:
     # A bare ZipInfo has a fixed date, so the same track gives the same bytes.
     with zipfile.ZipFile(file, "w") as archive:
         with archive.open(zipfile.ZipInfo("landmarks.npy"), "w", force_zip64=True) as member:
             header = {"descr": "<f4", "fortran_order": False, "shape": (len(rows), LANDMARKS, 3)}
             np.lib.format.write_array_header_1_0(member, header)
-            for leg in legs:
-                leg.copy_landmarks(member)
+            for write in landmarks:
+                write(member)
         for name in rows.dtype.names or ():
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
                 np.save(member, np.ascontiguousarray(rows[name]))

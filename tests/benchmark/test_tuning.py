@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 from sklearn.metrics import recall_score, roc_curve
 
-from dembench.baselines.calibration import fit_temperature, with_temperature, youden_threshold
+from dembench.benchmark.tuning import fit_temperature, with_temperature, youden_threshold
 
 
 def two_columns(probability):

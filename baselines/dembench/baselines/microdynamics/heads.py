@@ -1,34 +1,43 @@
-"""`microdynamics-rf`: the motion mix, PCA and a random forest, calibrated on validation."""
+"""Classifiers on the motion mix, calibrated on validation: `microdynamics-rf`, or any of scikit-learn's."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
+from scipy.special import softmax
+from sklearn.base import clone, is_classifier
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from dembench.baselines.calibration import fit_temperature, with_temperature, youden_threshold
 from dembench.baselines.microdynamics.channels import window_activity
 from dembench.baselines.microdynamics.composition import summarise
+from dembench.benchmark.tuning import fit_temperature, with_temperature, youden_threshold
 from dembench.core.arrays import Floats, Integers
 from dembench.core.errors import InputError, examples
 from dembench.core.model import Case, LabelledCases
 
 
 @dataclass(kw_only=True)
-class MicrodynamicsForest:
-    """The mix of facial movement in sliding windows, reduced by PCA and scored by a random forest."""
+class _Microdynamics(ABC):
+    """The mix of facial movement in sliding windows, scaled, and then whatever steps a head has."""
+
+    _prefix: ClassVar[str] = ""  # of its settings
 
     window_seconds: Annotated[float, Field(ge=0.2)] = 6.0
     hop_seconds: Annotated[float, Field(gt=0)] = 2.0
     baseline_seconds: Annotated[float, Field(gt=0)] = 15.0
-    pca_variance: Annotated[float, Field(gt=0, lt=1)] = 0.98
-    trees: Annotated[int, Field(ge=1, le=100_000)] = 300
     seed: int = 0
+
+    @abstractmethod
+    def _steps(self) -> list[Any]: ...
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_known": {}}  # a saved model holds nothing of the recordings
 
     def fit(self, train: LabelledCases, validation: LabelledCases) -> None:
         self._known: dict[Case, Floats | None] = {}
@@ -38,12 +47,11 @@ class MicrodynamicsForest:
             raise InputError(
                 f"Only {len(usable)} of {len(train)} training recordings show a face for a whole window of "
                 f"{self.window_seconds:g} s, and the model needs half of them, with some of each class. "
-                "Shorten the window, as with --set window_seconds=1 --set hop_seconds=0.5. "
+                f"Shorten the window, as with --set {self._prefix}window_seconds=1. "
                 "Video under 4 frames a second gives no window."
             )
         self._shares = np.bincount(labels) / len(labels)
-        forest = RandomForestClassifier(self.trees, random_state=self.seed)
-        self._pipeline = make_pipeline(StandardScaler(), PCA(self.pca_variance, svd_solver="full"), forest)
+        self._pipeline = make_pipeline(StandardScaler(), *self._steps())
         self._pipeline.fit(features, labels)
 
         self._temperature, self._threshold = 1.0, 0.5
@@ -51,7 +59,7 @@ class MicrodynamicsForest:
         labels = validation.labels[usable]
         self._calibrated = len(set(labels)) == len(train.classes)
         if self._calibrated:
-            raw = self._pipeline.predict_proba(features)
+            raw = self._uncalibrated(features)
             self._temperature = fit_temperature(raw, labels)
             if len(train.classes) == 2:
                 self._threshold = youden_threshold(with_temperature(raw, self._temperature)[:, 1], labels)
@@ -60,9 +68,7 @@ class MicrodynamicsForest:
         probabilities = np.tile(self._shares, (len(cases), 1))
         features, usable = self._features(cases)
         if len(usable):
-            probabilities[usable] = with_temperature(
-                self._pipeline.predict_proba(features), self._temperature
-            )
+            probabilities[usable] = with_temperature(self._uncalibrated(features), self._temperature)
         return probabilities
 
     def predict(self, cases: Sequence[Case]) -> Integers:
@@ -81,11 +87,18 @@ class MicrodynamicsForest:
         if not self._calibrated:
             notes.append("The validation set lacks a class, so no temperature or threshold was fitted.")
         return {
-            "components": int(self._pipeline[1].n_components_),
             "temperature": self._temperature,
             "threshold": self._threshold if len(self._shares) == 2 else None,
             "notes": notes,
         }
+
+    def _uncalibrated(self, features: Floats) -> Floats:
+        if hasattr(self._pipeline, "predict_proba"):
+            return np.asarray(self._pipeline.predict_proba(features))
+        margins = self._pipeline.decision_function(features)
+        return np.asarray(
+            softmax(np.column_stack([-margins, margins]) / 2 if margins.ndim == 1 else margins, axis=1)
+        )
 
     def _features(self, cases: Sequence[Case]) -> tuple[Floats, list[int]]:
         """The features of the cases that have a window, and which those are."""
@@ -101,3 +114,37 @@ class MicrodynamicsForest:
                 self._known[case] = summarise(activity) if len(activity) else None
         usable = [at for at, case in enumerate(cases) if self._known[case] is not None]
         return np.array([self._known[cases[at]] for at in usable]), usable
+
+
+@dataclass(kw_only=True)
+class MicrodynamicsForest(_Microdynamics):
+    pca_variance: Annotated[float, Field(gt=0, lt=1)] = 0.98
+    trees: Annotated[int, Field(ge=1, le=100_000)] = 300
+
+    def _steps(self) -> list[Any]:
+        return [
+            PCA(self.pca_variance, svd_solver="full"),
+            RandomForestClassifier(self.trees, random_state=self.seed),
+        ]
+
+    def describe(self) -> dict[str, Any]:
+        return {"components": int(self._pipeline[1].n_components_)} | super().describe()
+
+
+@dataclass(kw_only=True)
+class MicrodynamicsEstimator(_Microdynamics):
+    """What `run` wraps around a scikit-learn classifier."""
+
+    _prefix = "features."
+
+    estimator: Any
+
+    def _steps(self) -> list[Any]:
+        if not is_classifier(self.estimator):
+            raise InputError(f"{type(self.estimator).__name__} is not a classifier. Name one that is.")
+        unseeded = [
+            key
+            for key, value in self.estimator.get_params().items()
+            if key.endswith("random_state") and value is None
+        ]
+        return [clone(self.estimator).set_params(**dict.fromkeys(unseeded, self.seed))]

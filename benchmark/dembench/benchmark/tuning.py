@@ -1,7 +1,6 @@
-"""What a model fits on validation after it is trained: a temperature and a threshold."""
+"""What is fitted on validation after training: a temperature and a threshold."""
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from dembench.core.arrays import Floats, Integers
@@ -11,20 +10,22 @@ _MIN_PROBABILITY = 1e-3
 _TEMPERATURES = 0.1, 100.0
 
 
-def with_temperature(probabilities: Floats, temperature: float) -> Floats:
-    return np.asarray(softmax(_logits(probabilities) / temperature, axis=1))
+def with_temperature(probabilities: Floats, temperature: float, floor: float = _MIN_PROBABILITY) -> Floats:
+    return np.asarray(softmax(np.log(probabilities.clip(floor)) / temperature, axis=1))
 
 
-def fit_temperature(probabilities: Floats, labels: Integers) -> float:
+def fit_temperature(probabilities: Floats, labels: Integers, floor: float = _MIN_PROBABILITY) -> float:
     """Minimise the log loss against Platt's softened targets.
 
     With hard targets, a small validation set that happens to be classified perfectly drives the temperature
     to zero and every probability to 0 or 1.
     """
+    from scipy.optimize import minimize_scalar  # slow to import
+
     classes = probabilities.shape[1]
     doubt = 1 / (np.bincount(labels)[labels, None] + 2)
     targets = np.where(labels[:, None] == np.arange(classes), 1 - doubt, doubt / (classes - 1))
-    logits = _logits(probabilities)
+    logits = np.log(probabilities.clip(floor))
 
     def loss(log_temperature: float) -> float:
         return float(-(targets * log_softmax(logits / np.exp(log_temperature), axis=1)).sum())
@@ -42,7 +43,3 @@ def youden_threshold(probability: Floats, positive: Integers) -> float:
     gain = np.searchsorted(controls, cuts) * len(cases) - np.searchsorted(cases, cuts) * len(controls)
     best = cuts[gain == gain.max()]
     return float(best[np.abs(best - 0.5).argmin()])
-
-
-def _logits(probabilities: Floats) -> Floats:
-    return np.asarray(np.log(probabilities.clip(_MIN_PROBABILITY)))

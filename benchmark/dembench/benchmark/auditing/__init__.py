@@ -1,0 +1,1 @@
+"""Whether a release can be solved without looking at the person."""

@@ -1,0 +1,133 @@
+"""Finding a model by name, and building it from settings."""
+
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from importlib.metadata import entry_points
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, cast
+
+from pydantic import ConfigDict, TypeAdapter
+
+from dembench.core.errors import InputError, suggestion
+from dembench.core.files import sha256
+from dembench.core.model import Model
+from dembench.core.settings import as_value, convert, nested, refuse_unknown
+
+_ENTRY_POINTS = "dembench.models"
+_ADAPTERS = "dembench.adapters"
+_SEEDS = "seed", "random_state"
+_CONVERSION = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
+
+
+def available_models() -> list[str]:
+    """The names of the built-in models and of those that other installed packages register."""
+    return sorted(entry_points(group=_ENTRY_POINTS).names)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    make: Callable[[], Model]  # a fresh one for each fold
+    settings: dict[str, Any]
+    code: str | None  # SHA-256 of the file that defines the class
+
+
+def find_model(model: object, settings: Mapping[str, Any] | None, seed: int) -> Recipe:
+    """A class's settings are its constructor's parameters. `seed` or `random_state` gets the seed."""
+    found, given = _named(model) if isinstance(model, str) else model, nested(settings)
+    kind = found if isinstance(found, type) else type(found)
+    name = model if isinstance(model, str) else kind.__name__
+    is_estimator = hasattr(kind, "get_params") and hasattr(kind, "fit")
+    if not (is_estimator or issubclass(kind, Model)):
+        raise InputError(
+            f"{name} is not a class with fit(train, validation) and predict_proba(cases), "
+            "nor a scikit-learn estimator."
+        )
+    if set(_SEEDS) & given.keys():
+        raise InputError("The seed belongs to the run, not to the model's settings. Give it as --seed.")
+    features = given.pop("features", {}) if is_estimator else {}
+    if isinstance(found, type):
+        values = _values(name, found, given, seed)
+        make = partial(found, **values)
+    elif given:
+        raise InputError(
+            f"{name} is built already, so it takes no settings. Pass its class, or build it anew."
+        )
+    else:
+        values, make = (
+            cast(Any, found).get_params() if is_estimator else dict(getattr(found, "__dict__", {})),
+            partial(deepcopy, found),
+        )
+    if not is_estimator:
+        return Recipe(name, cast(Callable[[], Model], make), values, _source_hash(kind))
+    # An estimator needs a table of features, and which features suit a release is for the baselines to say.
+    adapter = entry_points(group=_ADAPTERS)["sklearn"].load()
+    adapted = _values(name, adapter, {"estimator": None, **features}, seed)
+    del adapted["estimator"]
+    return Recipe(
+        name, lambda: adapter(estimator=make(), **adapted), values | {"features": adapted}, _source_hash(kind)
+    )
+
+
+def _values(name: str, kind: type, given: Mapping[str, Any], seed: int) -> dict[str, Any]:
+    parameters = _parameters(kind)
+    refuse_unknown(given, parameters)
+    values = {}
+    for key, parameter in parameters.items():
+        if key in given:
+            values[key] = _converted(parameter, given[key])
+        else:
+            values[key] = seed if key in _SEEDS else parameter.default
+        if values[key] is parameter.empty:
+            raise InputError(f"{name} has no default for '{key}'. Give it as --set {key}=VALUE.")
+    return values
+
+
+def _source_hash(kind: type) -> str | None:
+    try:
+        return sha256(Path(inspect.getfile(kind)))
+    except (OSError, TypeError):  # it was defined in a notebook
+        return None
+
+
+def _parameters(model_class: type) -> dict[str, inspect.Parameter]:
+    try:
+        signature = inspect.signature(model_class, eval_str=True)
+    except NameError:  # a name that is imported for type checkers only; such annotations stay text
+        signature = inspect.signature(model_class)
+    named = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
+    return {key: parameter for key, parameter in signature.parameters.items() if parameter.kind in named}
+
+
+def _converted(parameter: inspect.Parameter, value: object) -> object:
+    """`--set` gives text. The annotation says what it should become, and without one its spelling does."""
+    if parameter.annotation not in (parameter.empty, Any) and not isinstance(parameter.annotation, str):
+        annotation = parameter.annotation
+        kind: TypeAdapter[dict[str, object]] = TypeAdapter(dict[str, annotation], config=_CONVERSION)  # type: ignore[valid-type]
+        return convert(kind, {parameter.name: value})[parameter.name]
+    if isinstance(value, dict):
+        return {key: _converted(parameter, inner) for key, inner in value.items()}
+    return as_value(value) if isinstance(value, str) and not isinstance(parameter.default, str) else value
+
+
+def search_working_folder() -> None:
+    """A console script does not search the working folder, where a user's own model usually lies."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+
+
+def _named(name: str) -> object:
+    if ":" in name:
+        search_working_folder()
+        try:
+            return resolve_name(name)
+        except (ImportError, AttributeError, ValueError) as error:
+            raise InputError(f"Model {name} cannot be loaded: {error}. Write it as module:Class.") from None
+    if name not in available_models():
+        raise InputError(f"Unknown model '{name}'. {suggestion(name, available_models())}")
+    return entry_points(group=_ENTRY_POINTS)[name].load()

@@ -1,0 +1,115 @@
+"""`run`: fit a model on a release, predict its test split, and score that."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from dembench.benchmark.evaluation import evaluate
+from dembench.benchmark.reporting.report import Report
+from dembench.benchmark.running.folds import checked_folds, fit_fold, pooled
+from dembench.benchmark.running.models import find_model
+from dembench.benchmark.running.saving import MODELS, PROVENANCE, Progress
+from dembench.benchmark.scoring import checked_draws
+from dembench.benchmark.sections.breakdowns import breakdowns
+from dembench.benchmark.settings import RESAMPLES, ScoreSettings
+from dembench.core.errors import CheckFailed, examples
+from dembench.core.files import PathLike, sha256, text_sha256, write_text
+from dembench.core.folders import output_folder
+from dembench.core.labels import task_labels
+from dembench.core.predictions import PREDICTIONS
+from dembench.core.progress import progress_bar
+from dembench.core.release import RECORDINGS, Release
+from dembench.core.stored import plain_json, versions, write_document
+
+VALIDATION = "validation.csv"
+
+
+@dataclass(frozen=True)
+class Run:
+    report: Report | None  # None, as is the page, where the test labels are withheld
+    predictions: Path
+    page: Path | None
+    notes: tuple[str, ...]  # what the model wants its user to know
+
+
+def run(
+    release: PathLike | Release,
+    model: object,
+    out: PathLike,
+    *,
+    task: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    by: str | Sequence[str] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: bool = False,
+) -> Run:
+    """Run a model and write the results to `out`. A run that was cut short goes on from its last fold.
+
+    `model` is a name from `available_models()`, `module:Class`, a class, a model, or a classifier of
+    scikit-learn's.
+    """
+    draws = checked_draws(RESAMPLES, seed, jobs)
+    release = release if isinstance(release, Release) else Release.open(release)
+    chosen = release.task(task)
+    folds = checked_folds(release, chosen)
+    labels = None if release.manifest.labels_withheld else task_labels(release, chosen)
+    levels = breakdowns(labels, [by] if isinstance(by, str) else by) if labels else {}
+    recipe = find_model(model, settings, seed)
+    streams = {file.path for row in release.kept.values() for file in row.streams.values()}
+    if damaged := release.damaged(sorted(streams)):
+        raise CheckFailed(
+            f"In {release.root}, {examples(damaged)} is missing or has changed. Run `dembench curate` again."
+        )
+    provenance = plain_json(
+        {
+            "model": recipe.name,
+            "code": recipe.code,
+            "settings": recipe.settings,
+            "seed": seed,
+            "release": {"name": release.manifest.name, "recordings": sha256(release.root / RECORDINGS)},
+            "task": {"name": chosen.name, "digest": chosen.digest, "classes": chosen.classes},
+            "synthetic": release.manifest.synthetic,
+            "versions": versions("numpy", "scipy", "scikit-learn"),
+        }
+    )
+
+    folder, optional = Path(out), [VALIDATION, *Report.file_names()]
+    with output_folder(folder, "run", (PROVENANCE, PREDICTIONS, MODELS, *optional)):
+        kept, done = Progress(folder, text_sha256(repr(provenance))), []
+        with progress_bar("Fitting", len(folds), show=progress) as advance:
+            for number, fold in enumerate(folds):
+                earlier = kept.finished(number)
+                done.append(
+                    earlier
+                    or kept.finish(
+                        number, fit_fold(recipe, release, chosen, fold, with_validation=len(folds) == 1)
+                    )
+                )
+                advance()
+        predictions = pooled(chosen, [each.predictions(chosen.classes) for each in done])
+        report = (
+            Report(
+                evaluate(predictions, labels, ScoreSettings(), draws),
+                levels,
+                (release, chosen),
+                folder.resolve(),
+            )
+            if labels
+            else None
+        )
+        for name in optional:
+            (folder / name).unlink(missing_ok=True)
+        write_text(folder / PREDICTIONS, predictions.to_csv())
+        if done[0].validation:
+            write_text(folder / VALIDATION, done[0].validation)
+        page = report.write(folder, f"{recipe.name} on {release.manifest.name}") if report else None
+        fitted = {
+            "fitted": [each.description for each in done],
+            "models": [each.model_checksum for each in done],
+        }
+        write_document(folder / PROVENANCE, provenance | fitted)
+        kept.publish_models(done)
+    notes = dict.fromkeys(str(note) for each in done for note in each.description.get("notes", ()))
+    return Run(report, folder / PREDICTIONS, page, tuple(notes))

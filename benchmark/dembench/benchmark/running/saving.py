@@ -1,0 +1,117 @@
+"""What a run keeps of each fold: its model for later use, and its predictions for resuming."""
+
+import pickle
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from dembench.benchmark.running.folds import Fitted
+from dembench.benchmark.running.models import search_working_folder
+from dembench.core.errors import InputError
+from dembench.core.files import PathLike, atomic_writer, sha256
+from dembench.core.folders import WORK_FOLDER
+from dembench.core.model import Model
+from dembench.core.predictions import Predictions
+from dembench.core.stored import plain_json, read_document, write_document
+
+MODELS, PROVENANCE = "models", "run.json"
+
+
+@dataclass(frozen=True)
+class Finished:
+    ids: list[str]
+    scores: list[list[float]]
+    decided: list[int] | None
+    validation: str | None  # as CSV
+    description: dict[str, Any]
+    model_checksum: str | None  # None if it could not be saved
+
+    def predictions(self, classes: tuple[str, ...]) -> Predictions:
+        return Predictions(
+            self.ids,
+            classes,
+            np.array(self.scores),
+            True,
+            None if self.decided is None else np.array(self.decided),
+        )
+
+
+class Progress:
+    """The finished folds of a run that has not ended. Those of any other run are dropped."""
+
+    def __init__(self, run: Path, key: str) -> None:
+        self._run, self._folder = run, run / WORK_FOLDER / f"folds-{key[:24]}"
+        for other in set(self._folder.parent.glob("folds-*")) - {self._folder}:
+            shutil.rmtree(other)
+
+    def finished(self, fold: int) -> Finished | None:
+        try:
+            done = read_document(self._folder / f"{fold}.json", Finished)
+            return (
+                done if done.model_checksum in (None, *map(sha256, self._folder.glob(_file(fold)))) else None
+            )
+        except InputError:
+            return None
+
+    def finish(self, fold: int, fitted: Fitted) -> Finished:
+        description, checksum = plain_json(fitted.description), None
+        try:
+            with atomic_writer(self._folder / _file(fold)) as file:
+                cloudpickle.dump(fitted.model, file)
+            checksum = sha256(self._folder / _file(fold))
+        except OSError:
+            raise
+        except Exception as error:  # whatever the model holds may refuse, in its own way
+            description["notes"] = [
+                *description.get("notes", ()),
+                f"The fitted model could not be saved: {error}.",
+            ]
+        test, tuning = fitted.test, fitted.validation
+        decided = None if test.decided is None else test.decided.tolist()
+        done = Finished(
+            list(test.ids),
+            test.scores.tolist(),
+            decided,
+            tuning.to_csv() if tuning else None,
+            description,
+            checksum,
+        )
+        write_document(self._folder / f"{fold}.json", asdict(done))
+        return done
+
+    def publish_models(self, folds: Sequence[Finished]) -> None:
+        """Replace the last run's models with these."""
+        for old in (self._run / MODELS).glob("fold-*.pkl"):
+            old.unlink()
+        for fold, done in enumerate(folds):
+            if done.model_checksum:
+                (self._run / MODELS).mkdir(exist_ok=True)
+                (self._folder / _file(fold)).replace(self._run / MODELS / _file(fold))
+        shutil.rmtree(self._folder)
+
+
+@dataclass(frozen=True)
+class _Saved:
+    models: tuple[str | None, ...] = ()
+
+
+def load_model(run: PathLike, fold: int = 0) -> Model:
+    """The model that a run fitted on one fold. It is a pickle, so load only runs that you trust."""
+    checksums, path = read_document(Path(run) / PROVENANCE, _Saved).models, Path(run) / MODELS / _file(fold)
+    if not 0 <= fold < len(checksums) or not path.is_file() or sha256(path) != checksums[fold]:
+        raise InputError(f"{path} is missing, or is not the model of that run. Run the model again.")
+    search_working_folder()
+    try:
+        model: Model = pickle.loads(path.read_bytes())
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"{path} needs the model's code: {error}. Load it where you ran it.") from None
+    return model
+
+
+def _file(fold: int) -> str:
+    return f"fold-{fold}.pkl"

@@ -1,0 +1,149 @@
+"""Whether probabilities mean what they say, and whether acting on them does any good."""
+
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import logit, stdtrit
+
+from dembench.benchmark.sample import Sample
+from dembench.benchmark.statistics.estimate import Estimate, wilson
+from dembench.benchmark.statistics.metrics import Metrics
+from dembench.benchmark.statistics.resampling import Draws
+from dembench.benchmark.tuning import with_temperature
+from dembench.core.arrays import Booleans, Floats
+
+BINS = 10
+TINY_PROBABILITY = 1e-12
+_FLOOR_DRAWS = 400
+_THRESHOLDS = np.arange(1, 100) / 100
+
+
+@dataclass(frozen=True)
+class Bin:
+    predicted: float
+    observed: Estimate
+    rows: int
+    units: int
+
+
+@dataclass(frozen=True)
+class Benefit:
+    threshold: float
+    model: float
+    treat_all: float
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """The test set after a temperature that was fitted on validation."""
+
+    temperature: float
+    ece: float
+    brier: float
+    log_loss: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    bins: tuple[Bin, ...]  # those that hold a row
+    ece: float
+    ece_floor: float  # the mean for a perfectly calibrated model with these probabilities and units
+    ece_floor_high: float  # and what it exceeds one time in twenty
+    slope: Estimate | None
+    intercept: Estimate | None  # with the slope held at 1: calibration in the large
+    joint_intercept: Estimate | None  # fitted with the slope
+    decision_curve: tuple[Benefit, ...]  # for two classes
+    scaled: Scaled | None
+
+
+def calibrate(sample: Sample, draws: Draws, temperature: float | None) -> Calibration:
+    predicted, happened = sample.confidence()
+    place = _bins(predicted)
+
+    def perfect(random: np.random.Generator, size: int) -> dict[str, Floats]:
+        # A unit's rows share their luck, as a person's clips share a diagnosis.
+        return {
+            "": np.array(
+                [
+                    _ece(predicted, random.random(len(sample.held))[sample.units] < predicted, place)
+                    for _ in range(size)
+                ]
+            )
+        }
+
+    floor = replace(draws, count=_FLOOR_DRAWS).each_batch(len(sample), perfect)[""]
+    scaled = None
+    if temperature is not None:
+        warm = replace(sample, scores=with_temperature(sample.scores, temperature, TINY_PROBABILITY))
+        confidence, right = warm.confidence()
+        scaled = Scaled(
+            temperature,
+            _ece(confidence, right, _bins(confidence)),
+            **Metrics(warm, ("brier", "log_loss")).observed(),
+        )
+    return Calibration(
+        tuple(_bin(sample, place == at, predicted, happened) for at in np.unique(place)),
+        _ece(predicted, happened, place),
+        float(floor.mean()),
+        float(np.quantile(floor, 0.95)),
+        *_line(predicted, happened, sample),
+        _decision_curve(predicted, happened) if sample.class_count == 2 else (),
+        scaled,
+    )
+
+
+def _bins(predicted: Floats) -> np.ndarray:
+    """Equally wide, each with its lower edge. The last also holds 1."""
+    return np.asarray((predicted * BINS + 1e-9).astype(int).clip(max=BINS - 1))
+
+
+def _ece(predicted: Floats, happened: Booleans, place: np.ndarray) -> float:
+    return float(np.abs(np.bincount(place, predicted - happened)).sum() / len(predicted))
+
+
+def _bin(sample: Sample, rows: Booleans, predicted: Floats, happened: Booleans) -> Bin:
+    sizes, share = sample.by_unit(rows), happened[rows].mean()
+    low, high = wilson(share, sizes.sum() ** 2 / (sizes @ sizes))  # Kish's effective number of units
+    observed = Estimate(float(share), float(min(low, share)), float(max(high, share)))
+    return Bin(float(predicted[rows].mean()), observed, int(rows.sum()), int(np.count_nonzero(sizes)))
+
+
+def _line(
+    predicted: Floats, happened: Booleans, sample: Sample
+) -> tuple[Estimate | None, Estimate | None, Estimate | None]:
+    """Logistic regression on the log odds, with errors clustered by unit."""
+    # statsmodels takes longer to import than everything else in a report takes to run.
+    from statsmodels.genmod.families import Binomial
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    odds, ones = logit(predicted.clip(TINY_PROBABILITY, 1 - TINY_PROBABILITY)), np.ones(len(predicted))
+    if len(sample.held) < 3 or happened.all() or not happened.any():
+        return None, None, None
+
+    def fit(design: Floats, offset: Floats | None) -> list[Estimate | None]:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            model = GLM(happened.astype(float), design, Binomial(), offset=offset)
+            fitted = model.fit(cov_type="cluster", cov_kwds={"groups": sample.units}, tol=1e-10)
+            reaches = stdtrit(len(sample.held) - 1, 0.975) * fitted.bse
+        return [
+            Estimate(value, value - reach, value + reach)
+            if fitted.converged and 0 < reach < 1e3 and abs(value) < 1e3
+            else None
+            for value, reach in zip(fitted.params.tolist(), reaches.tolist(), strict=True)
+        ]
+
+    yes, no = odds[happened], odds[~happened]
+    overlap = yes.min() < no.max() and no.min() < yes.max()  # otherwise the slope is infinite, or any
+    joint, slope = fit(np.column_stack([ones, odds]), None) if overlap else (None, None)
+    return slope, fit(ones[:, None], odds)[0], joint
+
+
+def _decision_curve(predicted: Floats, happened: Booleans) -> tuple[Benefit, ...]:
+    odds = _THRESHOLDS / (1 - _THRESHOLDS)
+    true, false = (
+        (rows.sum() - np.searchsorted(np.sort(predicted[rows]), _THRESHOLDS)) / len(predicted)
+        for rows in (happened, ~happened)
+    )
+    columns = _THRESHOLDS, true - false * odds, happened.mean() - (1 - happened.mean()) * odds
+    return tuple(Benefit(*row) for row in np.column_stack(columns).tolist())

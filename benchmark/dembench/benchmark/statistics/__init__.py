@@ -1,0 +1,1 @@
+"""Metrics, intervals and tests, all of which count people and not clips."""

@@ -1,0 +1,30 @@
+"""The one part of a dataset card that is written after the release: the audit's verdict."""
+
+import re
+from dataclasses import asdict, replace
+
+from dembench.core.errors import InputError
+from dembench.core.files import read_text, sha256, write_text
+from dembench.core.folders import output_folder
+from dembench.core.pages import markdown_text
+from dembench.core.release import CARD, MANIFEST, Release
+from dembench.core.stored import write_document
+
+_SECTION = re.compile(r"^## Shortcut audit\n.*?(?=^## |\Z)", re.DOTALL | re.MULTILINE)
+
+
+def audit_section(verdict: str) -> str:
+    unknown = "None has been run on this version, so how the clips were filmed may give their labels away."
+    return f"## Shortcut audit\n\n{markdown_text(verdict) or unknown}\n\n"
+
+
+def record_audit(release: Release, verdict: str) -> None:
+    root = release.root
+    with output_folder(root, "release", (MANIFEST,)):
+        if Release.open(root).recordings != release.recordings:
+            raise InputError(f"{root} changed during the audit. Run it again.")
+        manifest, card = Release.open(root).manifest, read_text(root / CARD)
+        text, found = _SECTION.subn(lambda _: audit_section(verdict), card, 1)
+        write_text(root / CARD, text if found else f"{card}\n{audit_section(verdict)}")
+        checksums = manifest.checksums | {CARD: sha256(root / CARD)}
+        write_document(root / MANIFEST, asdict(replace(manifest, audit=verdict, checksums=checksums)))
