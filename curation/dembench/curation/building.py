@@ -2,50 +2,41 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from pathlib import Path
 
 from dembench.core.release import Recording, Tie
 from dembench.curation.assessing import Assessment, assess_clips
-from dembench.curation.clip_list import Clip, ClipList
-from dembench.curation.decisions import Decisions
+from dembench.curation.clip_list import Clip
 from dembench.curation.earlier import Earlier
 from dembench.curation.identity.duplicates import duplicate_ties
-from dembench.curation.identity.face_models import FaceModel
 from dembench.curation.identity.linking import People, link_people
 from dembench.curation.measuring import Tracked, inspection_path
+from dembench.curation.plan import Plan
 from dembench.curation.reasons import Refusal
-from dembench.curation.settings import CurateSettings
 from dembench.curation.sourcing import Sourced
 from dembench.curation.splits.placing import refuse_leaking_split
 from dembench.curation.tracking.track_file import track_streams
 
 
-def check_supplied_split(listed: ClipList, decisions: Decisions, settings: CurateSettings) -> None:
+def check_supplied_split(plan: Plan) -> None:
     """Refuse a split that the list alone shows to leak."""
+    listed, decisions = plan.listed, plan.decisions
     if listed.has_split:
-        ignored, dropped = settings.identity.ignore_channels, decisions.about("drop")
+        ignored, dropped = plan.settings.identity.ignore_channels, decisions.about("drop")
         people = link_people(listed.clips, decisions, ignored, pages={}, contents={}, found=())
         rows = [_listed_row(clip, people) for clip in listed.clips if clip.id not in dropped]
         refuse_leaking_split(rows, people.ties, listed.name)
 
 
 def build_rows(
-    listed: ClipList,
-    sourced: Mapping[str, Sourced],
-    decisions: Decisions,
-    settings: CurateSettings,
-    model: FaceModel | None,
-    earlier: Earlier,
-    root: Path,
-    *,
-    jobs: int | None,
-    progress: bool,
+    plan: Plan, sourced: Mapping[str, Sourced], earlier: Earlier, *, jobs: int | None, progress: bool
 ) -> tuple[list[Recording], list[Tie]]:
     """The rows have the list's own split, if any."""
+    listed, decisions, settings, model = plan.listed, plan.decisions, plan.settings, plan.face_model
     tracked = {c.id: result for c in listed.clips if isinstance(result := sourced[c.id].result, Tracked)}
     forced, dropped = decisions.about("keep"), decisions.about("drop")
     inspections = {
-        key: (inspection_path(root.absolute(), t.file), key in forced) for key, t in tracked.items()
+        key: (inspection_path(plan.folders[0].absolute(), t.file), key in forced)
+        for key, t in tracked.items()
     }
     assessed = assess_clips(inspections, settings, model, jobs=jobs, progress=progress)
 

@@ -15,8 +15,6 @@ def without_withdrawn(
     listed: ClipList, decisions: Decisions, withdrawn: Set[str], known: Set[str], contents: Mapping[str, str]
 ) -> ClipList:
     """`known` are the subjects whom a withdrawal left in the release. `contents` are hashes, by id."""
-    if not withdrawn:
-        return listed
 
     def is_their_footage(clip: Clip, start: float | None, end: float | None) -> bool:
         return not withdrawn.isdisjoint(footage_marks(clip.source, contents.get(clip.id), start, end))
