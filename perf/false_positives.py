@@ -11,10 +11,10 @@ import numpy as np
 from simulating import Scenario
 
 from dembench.benchmark.comparing import bootstrap_correlation
-from dembench.benchmark.sections.fairness import p_alike
 from dembench.benchmark.settings import ScoreSettings
 from dembench.benchmark.statistics.classical import p_delong, p_mcnemar_clustered
 from dembench.benchmark.statistics.estimate import difference
+from dembench.benchmark.statistics.heterogeneity import p_alike
 from dembench.benchmark.statistics.intervals import estimate_metrics
 from dembench.benchmark.statistics.permutation import p_chance, p_swapped
 from dembench.benchmark.statistics.resampling import Draws
@@ -38,7 +38,13 @@ def rates(scenario):
             "McNemar": p_mcnemar_clustered(a, b),
             "chance": p_chance(replace(scenario, auroc=0.5).scored(units, truth, common), draws),
         }
-        gaps = p_alike(a, levels, {name: {"f": 3, "m": 2} for name in ("auroc", "calibration")}, draws)
+        grouped = a
+        if scenario.uneven:  # then it is the groups that differ in their numbers of clips
+            grouped, levels = (
+                scenario.scored(units, random.integers(2, size=scenario.subjects)[units], common),
+                np.where(truth, "f", "m"),
+            )
+        gaps = p_alike(grouped, levels, dict.fromkeys(("auroc", "calibration"), "fm"), draws)
         found |= {f"gap in {name}": p for name, p in gaps.items()}
         first, second = (estimate_metrics(each, ("auroc",), draws, ScoreSettings()) for each in (a, b))
         correlation = bootstrap_correlation(first.resampled["auroc"], second.resampled["auroc"])
@@ -52,6 +58,7 @@ scenarios = [Scenario(subjects, 0.8) for subjects in (30, 60, 120)]
 scenarios += [
     Scenario(60, 0.8, **awkward) for awkward in ({"prevalence": 0.2}, {"ties": True}, {"changing": True})
 ]
+scenarios.append(Scenario(80, 0.8, prevalence=0.25, uneven=True))
 results = parallel_map(rates, scenarios)
 print(f"In % of {COHORTS} simulated cohorts:", ", ".join(results[0]))
 for scenario, result in zip(scenarios, results, strict=True):

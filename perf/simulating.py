@@ -17,13 +17,15 @@ class Scenario:
     prevalence: float = 0.5
     ties: bool = False  # probabilities in five steps
     changing: bool = False  # a third of the cases are controls in their first clips
+    uneven: bool = False  # cases have one clip and controls ten, which are less alike
 
     def people(self, random, subjects=None):
         """Each row's subject and label. A subject has 1 to 10 clips."""
         subjects = subjects or self.subjects
         sizes = random.integers(1, 11, subjects)
-        units = np.repeat(np.arange(subjects), sizes)
         cases = round(self.prevalence * subjects)
+        sizes = np.where(np.arange(subjects) < cases, 1, 10) if self.uneven else sizes
+        units = np.repeat(np.arange(subjects), sizes)
         truth = units < cases
         if self.changing:
             visit = np.arange(len(units)) - (sizes.cumsum() - sizes)[units]
@@ -32,7 +34,8 @@ class Scenario:
 
     def noise(self, random, units):
         shared, own = random.normal(size=units[-1] + 1)[units], random.normal(size=len(units))
-        return np.sqrt(CORRELATION) * shared + np.sqrt(1 - CORRELATION) * own
+        alike = 0.3 if self.uneven else CORRELATION
+        return np.sqrt(alike) * shared + np.sqrt(1 - alike) * own
 
     def scored(self, units, truth, noise):
         shift = np.sqrt(2) * ndtri(self.auroc)
@@ -48,4 +51,5 @@ class Scenario:
 
     def __str__(self):
         kind = "ties" if self.ties else "changing labels" if self.changing else f"{self.prevalence:.0%} cases"
+        kind = "uneven clips" if self.uneven else kind
         return f"{kind:15} AUROC {self.auroc:<4} {self.subjects:3} subjects"

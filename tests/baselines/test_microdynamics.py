@@ -100,7 +100,10 @@ def test_the_mix_ignores_the_amount_of_movement():
 def labelled(release, split):
     rows, classes = [row for row in release.recordings if row.split == split], release.task().classes
     labels = np.array([classes.index(row.label) for row in rows])
-    return LabelledCases([release.case(row) for row in rows], labels, [row.group for row in rows], classes)
+    shares = np.bincount(labels) / max(1, len(labels))
+    return LabelledCases(
+        [release.case(row) for row in rows], labels, [row.group for row in rows], classes, shares
+    )
 
 
 def test_validation_sets_the_temperature_and_threshold_and_nothing_else(release):

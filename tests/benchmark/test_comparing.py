@@ -16,6 +16,7 @@ from statsmodels.stats.multitest import multipletests
 
 from dembench.benchmark import compare, score
 from dembench.benchmark.statistics.classical import auroc_covariance, holm
+from dembench.benchmark.statistics.heterogeneity import p_alike
 from dembench.benchmark.statistics.permutation import p_chance, p_swapped
 from dembench.benchmark.statistics.resampling import Draws
 from dembench.core import InputError
@@ -131,14 +132,25 @@ def test_the_test_against_chance_is_mann_whitneys_where_rows_are_people_and_igno
     assert score(perfect := cohort(shift=30), perfect).p_chance == 1 / 5001
 
 
-@pytest.mark.parametrize("changing", [False, True])
-def test_false_positives_stay_near_five_percent(changing):
-    random, scenario, alarms = np.random.default_rng(0), Scenario(40, 0.5, changing=changing), []
+@pytest.mark.parametrize("kind", [{}, {"changing": True}, {"uneven": True, "prevalence": 0.25}])
+def test_false_positives_stay_near_five_percent(kind):
+    random, scenario, alarms = np.random.default_rng(0), Scenario(60, 0.5, **kind), []
     for seed in range(1000):
         people = scenario.people(random)
         a, b = (scenario.scored(*people, scenario.noise(random, people[0])) for _ in "ab")
         alarms.append([p_swapped(a, b, Draws(199, seed)) <= 0.05, p_chance(a, Draws(199, seed)) <= 0.05])
     assert np.mean(alarms, axis=0) == pytest.approx([0.05, 0.05], abs=0.02)
+
+
+def test_groups_that_differ_only_in_their_numbers_of_clips_show_no_gap():
+    random, scenario, alarms = np.random.default_rng(0), Scenario(100, 0.8, prevalence=0.2, uneven=True), []
+    units, few = scenario.people(random)
+    for seed in range(300):
+        sample = scenario.scored(units, units % 2, scenario.noise(random, units))
+        alarms.append(
+            p_alike(sample, np.where(few, "f", "m"), {"auroc": "fm"}, Draws(99, seed))["auroc"] <= 0.05
+        )
+    assert np.mean(alarms) == pytest.approx(0.05, abs=0.035)
 
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=8))

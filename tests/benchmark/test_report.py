@@ -65,6 +65,21 @@ def test_the_noise_floor_is_what_a_calibrated_model_scores_and_counts_people():
     )
 
 
+def test_outcomes_that_vary_within_people_lower_the_noise_floor():
+    random = np.random.default_rng(0)
+    p = random.uniform(0.1, 0.7, 900)
+    table = pd.DataFrame(
+        {
+            "id": range(900),
+            "subject": np.arange(900) // 30,
+            "label": random.random(900) < p + 0.12,
+            "probability": p,
+        }
+    )
+    found = score(table, table, 100).calibration
+    assert found.ece_floor_high < 0.07 < found.ece
+
+
 @pytest.mark.parametrize("probabilities", [[0.1, 0.9] * 10, [0.5] * 20, [0, 1] * 10])
 def test_a_slope_that_the_data_do_not_fix_is_not_estimable(probabilities):
     assert independent([0, 1] * 10, probabilities).calibration.slope is None
@@ -102,7 +117,7 @@ def test_each_group_gets_its_own_metrics_and_the_planted_gap_is_found(unequal):
     assert (by_sex.worst, gap.lowest, gap.value) == ("m", "m", areas[0] - areas[1])
     assert 0 < gap.low < gap.value < gap.high
     assert gap.p < gap.p_holm < 0.05 < min(each.p_holm for each in report.fairness["age"].gaps.values())
-    assert "By Sex, AUROC is" in " ".join(report.summary)
+    assert "By Sex, " in " ".join(report.summary)
 
 
 def test_what_a_group_cannot_support_is_not_estimable(unequal):

@@ -106,9 +106,11 @@ def test_an_estimator_takes_its_own_settings_and_those_of_the_features(release, 
     recorded = json.loads((tmp_path / "run.json").read_text())["settings"]
     assert (recorded["C"], recorded["random_state"], recorded["features"]["window_seconds"]) == (0.5, 3, 2)
     assert done.report.metrics["auroc"].value > done.report.references["chance"].metrics["auroc"].value == 0.5
-    assert score(tmp_path, release, validation=tmp_path / "validation.csv").calibration.scaled
+    assert score(tmp_path, release, validation=tmp_path).calibration.scaled
     with pytest.raises(InputError, match="not a classifier"):
         run(release, "sklearn.linear_model:Ridge", tmp_path)
+    with pytest.raises(InputError, match="'C' parameter"):
+        run(release, "sklearn.svm:SVC", tmp_path, settings={"C": -1})
 
 
 def test_a_changed_stream_stops_the_run(copy, tmp_path):
@@ -146,7 +148,7 @@ def test_an_interrupted_run_goes_on_from_its_last_fold_and_a_finished_one_starts
         run(root, Fragile, tmp_path / "run")
     done = run(root, Fragile, tmp_path / "run")
     resumed = done.predictions.read_text()
-    assert Fragile.fits == 5 + 2
+    assert (Fragile.fits, done.notes[0][:12]) == (5 + 2, "4 of 6 folds")
     assert (run(root, Fragile, tmp_path / "run").predictions.read_text(), Fragile.fits) == (resumed, 7 + 6)
     assert (done.report.recordings, done.report.subjects, done.report.folds.kind) == (
         len(copy.recordings),
@@ -177,6 +179,7 @@ def test_leave_one_subject_out_predicts_everyone_once(copy, tmp_path):
     assert (done.report.recordings, done.report.subjects) == (len(copy.recordings), 20)
     assert done.report.metrics["auroc"].low > 0.6
     assert "no temperature or threshold" in done.notes[0]
+    assert done.report.references["chance"].metrics["auroc"].value == 0.5
 
 
 def test_a_task_that_tests_someone_twice_is_refused(copy, tmp_path):

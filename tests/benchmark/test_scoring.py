@@ -287,6 +287,22 @@ def test_repeats_count_no_one_twice():
         score(repeated.assign(repeat=0), table)
 
 
+def test_a_recording_that_more_repeats_tested_weighs_no_more():
+    table = cohort()
+    uneven = pd.concat(
+        [table[: 120 if at == 0 else 12].assign(repeat=at) for at in range(20)], ignore_index=True
+    )
+    assert values(score(uneven, table)) == pytest.approx(values(score(table, table)))
+
+
+def test_folds_that_split_a_person_are_called_out():
+    table = cohort()
+    assert (
+        "40 subjects are in several test folds" in score(table.assign(fold=table.index % 3), table).summary[1]
+    )
+    assert score(table.assign(fold=table["subject"] % 3), table).folds.straddling == 0
+
+
 def test_predictive_values_follow_bayes_and_keep_the_doubt_of_a_perfect_specificity():
     table = cohort(30, clips=1).assign(probability=lambda rows: rows["label"] * (rows.index < 24))
     found = score(table, table, settings={"prevalence": 0.01}).metrics
@@ -296,7 +312,9 @@ def test_predictive_values_follow_bayes_and_keep_the_doubt_of_a_perfect_specific
 
 def test_a_threshold_and_a_temperature_come_from_validation_alone():
     test, tuning = cohort(), cohort(400, clips=1, seed=1)
-    tuning = tuning.assign(subject=tuning["subject"] + 100, probability=tuning["probability"] ** 2)
+    tuning = tuning.assign(
+        id="v" + tuning["id"], subject=tuning["subject"] + 100, probability=tuning["probability"] ** 2
+    )
     false, true, cuts = metrics.roc_curve(tuning["label"], tuning["probability"])
     reports = [
         score(test, labels, validation=tuning, validation_labels=tuning).to_dict()
@@ -318,6 +336,13 @@ def test_a_threshold_and_a_temperature_come_from_validation_alone():
     )
     with pytest.raises(CheckFailed, match="share the subjects 0, 1"):
         score(test, test, validation=test, validation_labels=test)
+    with pytest.raises(CheckFailed, match="share the ids"):
+        score(
+            test, test.drop(columns="subject"), validation=test, validation_labels=test, independent_rows=True
+        )
+    first, second = (each.assign(family=each["subject"] % 5) for each in (test, tuning))
+    with pytest.raises(CheckFailed, match="share the groups 0"):
+        score(test, first, validation=tuning, validation_labels=second, settings={"group": "family"})
 
 
 def test_a_class_that_is_never_predicted_has_no_precision():

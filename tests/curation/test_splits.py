@@ -128,4 +128,5 @@ def test_numbers_fall_into_bands_and_spellings_merge():
         *["7 to 9"] * 3,
         *["missing"] * 2,
     ]
+    assert set(attribute_levels([*"0" * 50, *"123456789"])) == {"0", "1 to 9"}
     assert attribute_levels(["F", "f", "f", "m", "0"]) == ["f", "f", "f", "m", "0"]

@@ -12,7 +12,7 @@ class Chance:
     """Gives every recording the training set's class shares, without looking at it."""
 
     def fit(self, train: LabelledCases, validation: LabelledCases) -> None:
-        self._shares = np.bincount(train.labels, minlength=len(train.classes)) / len(train)
+        self._shares = train.shares
 
     def predict_proba(self, cases: Sequence[Case]) -> Floats:
         return np.tile(self._shares, (len(cases), 1))

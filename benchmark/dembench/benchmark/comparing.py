@@ -11,14 +11,14 @@ import pandas as pd
 
 from dembench.benchmark.evaluation import Evaluation, evaluate
 from dembench.benchmark.reporting.comparison import Comparison, Pair
-from dembench.benchmark.scoring import checked_draws
+from dembench.benchmark.scoring import checked_draws, task_of
 from dembench.benchmark.settings import RESAMPLES, ScoreSettings
 from dembench.benchmark.statistics.classical import holm, p_delong, p_mcnemar_by_row, p_mcnemar_clustered
 from dembench.benchmark.statistics.estimate import difference
 from dembench.benchmark.statistics.permutation import p_swapped
 from dembench.core.arrays import Floats
 from dembench.core.errors import InputError
-from dembench.core.labels import LabelSource, read_labels
+from dembench.core.labels import LabelSource, open_labels, read_labels
 from dembench.core.predictions import PREDICTIONS, Predictions, read_predictions
 from dembench.core.settings import check_settings
 from dembench.core.tables import TableSource
@@ -47,6 +47,8 @@ def compare(
         if isinstance(predictions, Mapping)
         else dict(zip(_names(predictions), predictions, strict=True))
     )
+    labels = open_labels(labels)
+    task = task or task_of(next(iter(named.values())), labels)
     truth = read_labels(
         labels, positive=positive, task=task, independent_rows=independent_rows, group=chosen.group
     )

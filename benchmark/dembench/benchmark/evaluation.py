@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from dembench.benchmark.sample import Sample, by_subject
+from dembench.benchmark.sample import Sample, by_subject, with_even_repeats
 from dembench.benchmark.sections.calibration import TINY_PROBABILITY
+from dembench.benchmark.sections.folds import Folds, summarise_folds
 from dembench.benchmark.settings import ScoreSettings
 from dembench.benchmark.statistics.estimate import predictive_values
 from dembench.benchmark.statistics.intervals import Estimates, estimate_metrics
@@ -28,6 +29,7 @@ class Evaluation:
     decisions: str | None  # "model", "given", "validation", "likeliest", or None where there are only scores
     threshold: float | None
     temperature: float | None
+    folds: Folds | None
 
     @cached_property
     def sample(self) -> Sample:
@@ -59,17 +61,14 @@ def evaluate(
             raise InputError(
                 f"The setting {name} is for two classes, and there are {len(labels.classes)}. Leave it out."
             )
-    if validation and (
-        shared := sorted(
-            set(map(name_key, labels.subject_names)) & set(map(name_key, validation[1].subject_names))
-        )
-    ):
-        raise CheckFailed(
-            f"{validation[1].name} and {labels.name} share the subjects {examples(shared)}. Keep them apart."
-        )
+    if validation:
+        _refuse_overlap(validation[1], labels)
+    folds = summarise_folds(predictions, labels)
     if settings.level == "subject":
         predictions, labels = by_subject(predictions, labels)
         validation = by_subject(*validation) if validation else None
+
+    predictions = with_even_repeats(predictions)
 
     threshold, temperature, decisions = settings.threshold, None, "given"
     tuning = Sample.of(*validation) if validation else None
@@ -97,4 +96,16 @@ def evaluate(
         predictions = replace(predictions, decided=(predictions.scores[:, 1] >= threshold).astype(np.intp))
     elif decisions == "likeliest" and binary:
         threshold = 0.5
-    return Evaluation(predictions, labels, settings, draws, decisions or None, threshold, temperature)
+    return Evaluation(predictions, labels, settings, draws, decisions or None, threshold, temperature, folds)
+
+
+def _refuse_overlap(validation: Labels, test: Labels) -> None:
+    kinds = [("subjects", validation.subject_names, test.subject_names), ("ids", validation.ids, test.ids)]
+    if validation.unit_name == test.unit_name == "group":
+        kinds.append(("groups", validation.unit_names, test.unit_names))
+    for kind, first, second in kinds:
+        if shared := sorted(set(map(name_key, first)) & set(map(name_key, second))):
+            raise CheckFailed(
+                f"{validation.name} and {test.name} share the {kind} {examples(shared)}. "
+                "Validation and test must have none in common."
+            )

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 
 from dembench.core.arrays import Booleans, Floats, Integers
+from dembench.core.errors import InputError
 from dembench.core.labels import Labels
 from dembench.core.predictions import Predictions
+
+_MOST_EVENED_ROWS = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,22 @@ class Sample:
     def by_unit(self, values: np.ndarray) -> Floats:
         return np.asarray(np.bincount(self.units, values, len(self.held)), np.float64)
 
+    def correlation(self, residuals: Floats, rows: Booleans) -> float:
+        """Between the residuals of two of these rows of one unit, from 0 to 1."""
+        sizes, sums, squares = (self.by_unit(each) for each in (rows, residuals * rows, residuals**2 * rows))
+        # Each unit counts once, and its pairs of rows against its own spread.
+        several = sizes > 1
+        together = ((sums**2 - squares)[several] / (sizes * (sizes - 1))[several]).sum()
+        spread = (squares[several] / sizes[several]).sum()
+        return float(np.clip(together / spread, 0, 1)) if spread > 1e-12 else 1.0
+
+    def expected_squares(self, residuals: Floats, rows: Booleans) -> Floats:
+        """The variance of each unit's sum over these rows, which grows faster than its size."""
+        sizes = self.by_unit(rows)
+        return np.asarray(
+            np.mean(residuals[rows] ** 2) * sizes * (1 + self.correlation(residuals, rows) * (sizes - 1))
+        )
+
     def count_units(self, rows: Booleans) -> int:
         return int(np.count_nonzero(self.by_unit(rows)))
 
@@ -111,3 +130,16 @@ def by_subject(predictions: Predictions, labels: Labels) -> tuple[Predictions, L
     ids = [subjects.ids[at] for at in of_row[leading].tolist()]
     kept = predictions.take(leading)
     return replace(kept, ids=ids, scores=scores, decided=decided), subjects
+
+
+def with_even_repeats(predictions: Predictions) -> Predictions:
+    """Repeated holdouts test some recordings more often. The others go round again, to weigh the same."""
+    if predictions.repeats is None:
+        return predictions
+    counts = np.bincount(pd.factorize(pd.Index(predictions.ids))[0])
+    if len(counts) * counts.max() > max(_MOST_EVENED_ROWS, counts.sum()):
+        raise InputError(
+            f"One id is in {counts.max()} repeats, and most are in far fewer. Score those repeats apart."
+        )
+    firsts = counts.cumsum() - counts
+    return predictions.take((firsts[:, None] + np.arange(counts.max()) % counts[:, None]).ravel())

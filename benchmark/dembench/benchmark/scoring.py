@@ -8,6 +8,7 @@ import pandas as pd
 
 from dembench.benchmark.evaluation import evaluate
 from dembench.benchmark.reporting.report import Report
+from dembench.benchmark.running.saving import PROVENANCE, VALIDATION, Saved
 from dembench.benchmark.sections.breakdowns import breakdowns
 from dembench.benchmark.settings import RESAMPLES, ScoreSettings, check_resamples, check_seed
 from dembench.benchmark.statistics.resampling import Draws
@@ -17,6 +18,7 @@ from dembench.core.parallel import worker_count
 from dembench.core.predictions import Predictions, read_predictions
 from dembench.core.release import Release
 from dembench.core.settings import check_settings
+from dembench.core.stored import read_document
 from dembench.core.tables import TableSource
 
 
@@ -46,11 +48,12 @@ def score(
         checked_draws(resamples, seed, jobs),
         open_labels(labels),
     )
+    task = task or task_of(predictions, source)
     truth = read_labels(
         source, positive=positive, task=task, independent_rows=independent_rows, group=chosen.group
     )
     given = read_predictions(predictions, truth.ids, truth.classes, repeats=True)
-    tuning = _validation(validation, validation_labels, source, truth, task)
+    tuning = _validation(validation, validation_labels, source, truth, task, chosen.group)
     evaluation = evaluate(given, truth, chosen, draws, tuning)
     path = None if isinstance(predictions, pd.DataFrame) else Path(predictions).resolve()
     return Report(
@@ -58,6 +61,23 @@ def score(
         breakdowns(evaluation.labels, [by] if isinstance(by, str) else by),
         (source, source.task(task)) if isinstance(source, Release) else None,
         path if path is None or path.is_dir() else path.parent,
+    )
+
+
+def task_of(predictions: TableSource, labels: LabelSource) -> str | None:
+    """The task that a run was made on, if the labels are a release that has it."""
+    folder = _run_folder(predictions)
+    if folder is None or not isinstance(labels, Release):
+        return None
+    name = read_document(folder / PROVENANCE, Saved).task.get("name")
+    return name if name in labels.manifest.tasks else None
+
+
+def _run_folder(source: TableSource) -> Path | None:
+    return (
+        None
+        if isinstance(source, pd.DataFrame) or not (Path(source) / PROVENANCE).is_file()
+        else Path(source)
     )
 
 
@@ -73,6 +93,7 @@ def _validation(
     source: LabelSource,
     tested: Labels,
     task: str | None,
+    group: str | None,
 ) -> tuple[Predictions, Labels] | None:
     positive = tested.classes[1] if len(tested.classes) == 2 else None
     if predictions is None:
@@ -82,7 +103,9 @@ def _validation(
             )
         return None
     if labels is not None:
-        truth = read_labels(labels, positive=positive, independent_rows=tested.unit_name == "row")
+        truth = read_labels(
+            labels, positive=positive, independent_rows=tested.unit_name == "row", group=group
+        )
     elif isinstance(source, Release):
         truth = task_labels(source, source.task(task), positive, "validation")
     else:
@@ -91,4 +114,6 @@ def _validation(
         )
     if [name.casefold() for name in truth.classes] != [name.casefold() for name in tested.classes]:
         raise InputError(f"{truth.name} and {tested.name} have different classes. Spell them alike.")
-    return read_predictions(predictions, truth.ids, truth.classes), truth
+    return read_predictions(
+        folder / VALIDATION if (folder := _run_folder(predictions)) else predictions, truth.ids, truth.classes
+    ), truth

@@ -32,6 +32,7 @@ def attribute_levels(cells: Sequence[str], bands: int = 3) -> list[str]:
     if all(map(math.isfinite, numbers.values())) and len(set(numbers.values())) > _MOST_NUMBERS_AS_CATEGORIES:
         ordered = sorted(numbers[cell] for cell in known)
         cuts = [ordered[len(ordered) * band // bands] for band in range(1, bands)]
+        cuts = [cut if cut > ordered[0] else ordered[bisect_right(ordered, cut)] for cut in cuts]
         band_of = {value: bisect_right(cuts, value) for value in ordered}
         ends = {band: value for value, band in band_of.items()}
         starts = {band: value for value, band in reversed(band_of.items())}
@@ -41,7 +42,7 @@ def attribute_levels(cells: Sequence[str], bands: int = 3) -> list[str]:
                 band: " to ".join(dict.fromkeys(_plain(end[band], digits) for end in (starts, ends)))
                 for band in ends
             }
-            if len(set(names.values())) == len(names):
+            if all(_plain(ends[low], digits) != _plain(starts[high], digits) for low, high in pairwise(ends)):
                 break
         levels = {cell: names[band_of[value]] for cell, value in numbers.items()}
     return [levels.get(cell, MISSING) for cell in cells]

@@ -38,6 +38,7 @@ class Labels:
     classes: tuple[str, ...]  # of two, the second is the positive one
     units: Integers  # what intervals resample, numbered from 0
     unit_name: str  # "subject", "group" or "row"
+    unit_names: Sequence[str]
     subjects: Integers  # index into `subject_names`
     subject_names: Sequence[str]
     attributes: pd.DataFrame  # text
@@ -186,13 +187,15 @@ def _labels(
         raise InputError(f"{name} holds only {classes[0]}. Scoring needs two or more classes.")
     order = np.asarray(rows["id"].argsort())
     rows = rows.iloc[order]
+    units, unit_names = pd.factorize(rows["unit"])
     subjects, names = pd.factorize(rows["subject"])
     return Labels(
         name=name,
         ids=rows["id"].tolist(),
         truth=np.asarray(pd.Index(classes).get_indexer(pd.Index(rows["label"]))),
         classes=tuple(classes),
-        units=pd.factorize(rows["unit"])[0],
+        units=units,
+        unit_names=unit_names.tolist(),
         unit_name=unit_name,
         subjects=subjects,
         subject_names=names.tolist(),

@@ -36,6 +36,8 @@ class LabelledCases:
     labels: Integers
     groups: Sequence[str]  # keep each together in any inner cross-validation
     classes: tuple[str, ...]
+    # Of each class, in the training sets of all folds. One fold's own run against those of its test set.
+    shares: Floats
 
     def __len__(self) -> int:
         return len(self.cases)

@@ -138,6 +138,9 @@ def _scores(table: Table, classes: tuple[str, ...]) -> tuple[Floats, bool]:
         return scores, True
     if len(classes) == 2 and "score" in table:
         positive = table.numbers("score")
+        table.refuse(
+            np.abs(positive) > 1e300, "score", "is beyond 1e300", "Put the scores on a smaller scale."
+        )
         return np.column_stack([-positive, positive]), False
     if len(classes) == 2 and forms:
         given = _probabilities(table, forms[0])

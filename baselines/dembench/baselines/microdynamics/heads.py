@@ -13,6 +13,7 @@ from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils._param_validation import InvalidParameterError
 
 from dembench.baselines.microdynamics.channels import window_activity
 from dembench.baselines.microdynamics.composition import summarise
@@ -50,9 +51,12 @@ class _Microdynamics(ABC):
                 f"Shorten the window, as with --set {self._prefix}window_seconds=1. "
                 "Video under 4 frames a second gives no window."
             )
-        self._shares = np.bincount(labels) / len(labels)
+        self._shares = train.shares
         self._pipeline = make_pipeline(StandardScaler(), *self._steps())
-        self._pipeline.fit(features, labels)
+        try:
+            self._pipeline.fit(features, labels)
+        except InvalidParameterError as error:
+            raise InputError(f"A setting is not valid. {error}") from None
 
         self._temperature, self._threshold = 1.0, 0.5
         features, usable = self._features(validation.cases)

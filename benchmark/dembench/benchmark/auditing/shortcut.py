@@ -91,7 +91,7 @@ class Shortcut:
         self._encode = Encoding(rows, self.facts)
         self._ridge = Ridge.of(self._encode(rows), weights)
         self._targets = np.eye(len(train.classes))[train.labels]
-        self._shares = weights @ self._targets / weights.sum()
+        self._shares = train.shares
 
     def predict_proba(self, cases: Sequence[Case]) -> Floats:
         lift = self._ridge.lift(self._encode([case.facts for case in cases]), self._targets)

@@ -64,7 +64,7 @@ class Comparison(Document):
                     f"{better} has a higher AUROC than {worse}, by {abs(pair.difference):.3f} ({p})."
                 )
             else:
-                sentences.append(f"These data cannot tell {pair.a} from {pair.b} ({p}).")
+                sentences.append(f"These data cannot tell {pair.a} from {pair.b} by AUROC ({p}).")
         return sentences
 
     @property

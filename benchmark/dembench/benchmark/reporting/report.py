@@ -16,7 +16,6 @@ from dembench.benchmark.running.saving import PROVENANCE
 from dembench.benchmark.sections.calibration import Calibration, calibrate
 from dembench.benchmark.sections.curves import Curves
 from dembench.benchmark.sections.fairness import Breakdown, fairness
-from dembench.benchmark.sections.folds import Folds, summarise_folds
 from dembench.benchmark.sections.references import Reference, references
 from dembench.benchmark.statistics.estimate import Estimate
 from dembench.benchmark.statistics.permutation import p_chance
@@ -50,6 +49,7 @@ class Report(Document):
         self.evaluation, self._levels, self._origin, self._scored_in = evaluation, levels, origin, scored_in
         labels, self._sample = evaluation.labels, evaluation.sample
         self.metrics: dict[str, Estimate] = evaluation.estimates.metrics
+        self.folds = evaluation.folds
         self.positive = labels.classes[1] if len(labels.classes) == 2 else None
         self.recordings, self.subjects = labels.recording_count, len(labels.subject_names)
         self.resampled, self.units = labels.unit_name, len(self._sample.held)
@@ -102,10 +102,6 @@ class Report(Document):
             if self._levels
             else {}
         )
-
-    @cached_property
-    def folds(self) -> Folds | None:
-        return summarise_folds(self._sample, self.evaluation.predictions)
 
     @cached_property
     def references(self) -> dict[str, Reference]:

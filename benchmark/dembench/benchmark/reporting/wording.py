@@ -19,6 +19,10 @@ def p_is(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
+def _percent(share: float) -> str:
+    return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
 def summary(report: "Report") -> Iterator[str]:
     auroc = report.metrics["auroc"]
     what = (
@@ -31,6 +35,11 @@ def summary(report: "Report") -> Iterator[str]:
         f"{auroc.value:.3f}, "
         f"with a 95% interval from {auroc.low:.3f} to {auroc.high:.3f}."
     )
+    if report.folds and report.folds.straddling:
+        yield (
+            f"Beware: {report.folds.straddling} {report.resampled}s are in several test folds, so the "
+            "model was also trained on them, and these results are inflated."
+        )
     if auroc.high < 0.5:
         yield (
             "The whole interval lies below chance, which is 0.5. Check that higher scores mean the "
@@ -52,12 +61,16 @@ def _in_use(report: "Report") -> Iterator[str]:
     if report.positive and "sensitivity" in metrics:
         found, flagged = metrics["sensitivity"].value, 1 - metrics["specificity"].value
         yield (
-            f"It finds {found:.0%} of the {settings.level}s labelled {report.positive}, and wrongly flags "
-            f"{flagged:.0%} of the others."
+            f"It finds {_percent(found)} of the {settings.level}s labelled {report.positive}, and wrongly "
+            "flags "
+            f"{_percent(flagged)} of the others."
         )
     if "ppv" in metrics and settings.prevalence:
         right = metrics["ppv"].value
-        yield f"At a prevalence of {100 * settings.prevalence:g}%, {right:.0%} of its flags would be right."
+        yield (
+            f"At a prevalence of {100 * settings.prevalence:g}%, {_percent(right)} of its flags would be "
+            "right."
+        )
     if fit := report.calibration:
         verdict = "more than" if fit.ece > fit.ece_floor_high else "no more than"
         yield (
@@ -67,11 +80,11 @@ def _in_use(report: "Report") -> Iterator[str]:
 
 
 def _gaps(report: "Report") -> Iterator[str]:
-    """The clearest gap of each attribute, and of their intersections where no attribute has one."""
+    """The largest clear gap of each attribute, and of their intersections where no attribute has one."""
     clearest = {}
     for attribute, each in report.fairness.items():
         if gaps := [(name, gap) for name, gap in each.gaps.items() if gap]:
-            clearest[attribute] = min(gaps, key=lambda named: named[1].p_holm)
+            clearest[attribute] = min(gaps, key=lambda named: (named[1].p_holm > 0.05, -named[1].value))
     clear = [attribute for attribute, (_, gap) in clearest.items() if gap.p_holm <= 0.05]
     for attribute in [attribute for attribute in clear if " & " not in attribute] or clear[:1]:
         name, gap = clearest[attribute]
@@ -94,6 +107,11 @@ def notes(report: "Report") -> Iterator[str]:
     if found.settings.interval == "plain":
         yield (
             "These intervals count every recording as a person, and are too narrow wherever one has several."
+        )
+    if report.folds and report.folds.kind == "fold" and report.metrics["auroc"].value < 0.5:
+        yield (
+            "Pooling folds can push a weak model below 0.5, because each fold trains on what its test set "
+            "lacks."
         )
     if "brier" not in report.metrics:
         yield "The scores are not probabilities, so there is no Brier score, log loss or calibration."
@@ -141,7 +159,7 @@ def method(report: "Report") -> Iterator[str]:
         f"dembench {versions()['dembench']}."
     )
     yield from scoring_method(found)
-    cut = f"a threshold of {found.threshold or 0:.3g}"
+    cut = f"a threshold of {found.threshold or 0:.8g}"
     if found.decisions:
         yield {
             "model": "Decisions were the model's own.",

@@ -49,11 +49,14 @@ def fit_fold(
     recipe: Recipe, release: Release, task: Task, fold: Fold, *, with_validation: bool = False
 ) -> Fitted:
     kept = release.kept
+    trained = {row.id for row in task.assignments if row.role == "train"}
+    counts = Counter(task.label_map[kept[key].label] for key in trained)
+    shares = np.array([counts[name] for name in task.classes]) / len(trained)
 
     def labelled(role: Role) -> LabelledCases:
         rows = [kept[key] for key in fold[role]]
         labels = np.array([task.classes.index(task.label_map[row.label]) for row in rows], dtype=np.intp)
-        return LabelledCases(cases[role], labels, [row.group for row in rows], task.classes)
+        return LabelledCases(cases[role], labels, [row.group for row in rows], task.classes, shares)
 
     try:
         model = recipe.make()

@@ -9,7 +9,7 @@ from dembench.benchmark.evaluation import evaluate
 from dembench.benchmark.reporting.report import Report
 from dembench.benchmark.running.folds import checked_folds, fit_fold, pooled
 from dembench.benchmark.running.models import find_model
-from dembench.benchmark.running.saving import MODELS, PROVENANCE, Progress
+from dembench.benchmark.running.saving import MODELS, PROVENANCE, VALIDATION, Progress
 from dembench.benchmark.scoring import checked_draws
 from dembench.benchmark.sections.breakdowns import breakdowns
 from dembench.benchmark.settings import RESAMPLES, ScoreSettings
@@ -21,8 +21,6 @@ from dembench.core.predictions import PREDICTIONS
 from dembench.core.progress import progress_bar
 from dembench.core.release import RECORDINGS, Release
 from dembench.core.stored import plain_json, versions, write_document
-
-VALIDATION = "validation.csv"
 
 
 @dataclass(frozen=True)
@@ -78,9 +76,11 @@ def run(
     folder, optional = Path(out), [VALIDATION, *Report.file_names()]
     with output_folder(folder, "run", (PROVENANCE, PREDICTIONS, MODELS, *optional)):
         kept, done = Progress(folder, text_sha256(repr(provenance))), []
+        reused = 0
         with progress_bar("Fitting", len(folds), show=progress) as advance:
             for number, fold in enumerate(folds):
                 earlier = kept.finished(number)
+                reused += earlier is not None
                 done.append(
                     earlier
                     or kept.finish(
@@ -112,4 +112,8 @@ def run(
         write_document(folder / PROVENANCE, provenance | fitted)
         kept.publish_models(done)
     notes = dict.fromkeys(str(note) for each in done for note in each.description.get("notes", ()))
+    if reused:
+        notes[
+            f"{reused} of {len(folds)} folds come from a run that was cut short. Run again to fit all anew."
+        ] = None
     return Run(report, folder / PREDICTIONS, page, tuple(notes))

@@ -19,7 +19,7 @@ from dembench.core.model import Model
 from dembench.core.predictions import Predictions
 from dembench.core.stored import plain_json, read_document, write_document
 
-MODELS, PROVENANCE = "models", "run.json"
+MODELS, PROVENANCE, VALIDATION = "models", "run.json", "validation.csv"
 
 
 @dataclass(frozen=True)
@@ -96,13 +96,16 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class _Saved:
+class Saved:
+    """What is read back from a run's record."""
+
+    task: dict[str, Any]
     models: tuple[str | None, ...] = ()
 
 
 def load_model(run: PathLike, fold: int = 0) -> Model:
     """The model that a run fitted on one fold. It is a pickle, so load only runs that you trust."""
-    checksums, path = read_document(Path(run) / PROVENANCE, _Saved).models, Path(run) / MODELS / _file(fold)
+    checksums, path = read_document(Path(run) / PROVENANCE, Saved).models, Path(run) / MODELS / _file(fold)
     if not 0 <= fold < len(checksums) or not path.is_file() or sha256(path) != checksums[fold]:
         raise InputError(f"{path} is missing, or is not the model of that run. Run the model again.")
     search_working_folder()

@@ -18,6 +18,8 @@ def breakdowns(labels: Labels, by: Sequence[str]) -> dict[str, list[str]]:
             f"--by was given {len(by)} times, and the limit is {MAX_ATTRIBUTES}. Score in several goes."
         )
     single = dict(_levels(labels, wanted) for wanted in by)
+    if len(single) < len(by):
+        raise InputError("--by names one column twice. Give all its cuts at once, as in age:65,75.")
     crossed = dict.fromkeys([*combinations(single, 2), *([tuple(single)] if len(single) > 2 else [])])
     return single | {
         " & ".join(names): [" & ".join(row) for row in zip(*(single[name] for name in names), strict=True)]

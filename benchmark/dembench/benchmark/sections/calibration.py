@@ -61,16 +61,17 @@ def calibrate(sample: Sample, draws: Draws, temperature: float | None) -> Calibr
     predicted, happened = sample.confidence()
     place = _bins(predicted)
 
+    # A person's clips share a diagnosis, and then their luck. Where outcomes differ within units, fewer do.
+    sharing = sample.correlation(happened - happened.mean(), np.ones(len(sample), bool))
+
+    def outcomes(random: np.random.Generator) -> Booleans:
+        luck, shares = random.random((2, len(sample.held)))[:, sample.units]
+        if sharing < 1 - 1e-9:
+            luck = np.where(shares < sharing, luck, random.random(len(sample)))
+        return np.asarray(luck < predicted)
+
     def perfect(random: np.random.Generator, size: int) -> dict[str, Floats]:
-        # A unit's rows share their luck, as a person's clips share a diagnosis.
-        return {
-            "": np.array(
-                [
-                    _ece(predicted, random.random(len(sample.held))[sample.units] < predicted, place)
-                    for _ in range(size)
-                ]
-            )
-        }
+        return {"": np.array([_ece(predicted, outcomes(random), place) for _ in range(size)])}
 
     floor = replace(draws, count=_FLOOR_DRAWS).each_batch(len(sample), perfect)[""]
     scaled = None

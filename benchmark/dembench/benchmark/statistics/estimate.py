@@ -17,7 +17,7 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        return f"{self.value:.3f} [{self.low:.3f}, {self.high:.3f}]"
+        return f"{self.value:z.3f} [{self.low:z.3f}, {self.high:z.3f}]"
 
 
 def difference(a: Estimate, b: Estimate, correlation: float = 0.0, widen: float = 1.0) -> Estimate:

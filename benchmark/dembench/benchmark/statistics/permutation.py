@@ -6,7 +6,7 @@ from dembench.benchmark.sample import Sample
 from dembench.benchmark.statistics.resampling import Draws
 from dembench.core.arrays import Floats
 
-_ROUNDING = 1e-12
+_ROUNDING = 1e-9
 
 
 def p_value(observed: float, permuted: Floats) -> float:
@@ -48,24 +48,24 @@ def p_chance(sample: Sample, draws: Draws) -> float:
     """One-sided, for AUROC against chance, by shuffling the labels among whole units.
 
     A unit with several labels passes on its share of each, and how they line up with its own scores gets a
-    random sign.
+    random sign. Each result is divided by its standard error, since one label's units may have more rows.
     """
-    sizes, total = sample.by_unit(np.ones(len(sample))), len(sample)
-    classes = []
+    every, total = np.ones(len(sample), bool), len(sample)
+    sizes, classes = sample.by_unit(every), []
     for at in sample.scored_classes:
         ranks, positive = midranks(sample.scores[:, at]) - total / 2, sample.truth == at
         shares = sample.by_unit(positive) / sizes
-        classes.append(
-            (shares, sample.by_unit(ranks), sample.by_unit(ranks * (positive - shares[sample.units])))
-        )
+        within = sample.by_unit(ranks * (positive - shares[sample.units]))
+        classes.append((shares, sample.by_unit(ranks), within, sample.expected_squares(ranks, every)))
 
     def excess(orders: np.ndarray, signs: Floats) -> Floats:
-        """AUROC less a half, summed over the classes."""
+        """AUROC less a half, in standard errors, summed over the classes."""
         found = np.zeros(len(orders))
-        for shares, between, within in classes:
+        for shares, between, within, squares in classes:
             moved = shares[orders]
-            cases = moved @ sizes
-            found += (moved @ between + signs @ within) / (cases * (total - cases))
+            gain = moved @ between + signs @ within
+            moved -= (moved @ sizes / total)[:, None]
+            found += gain / np.sqrt(moved**2 @ squares + within @ within + _ROUNDING)
         return found
 
     def shuffled(random: np.random.Generator, size: int) -> dict[str, Floats]:
