@@ -19,8 +19,10 @@ Result = TypeVar("Result")
 _IDLE_SECONDS = 5
 _MOST_WARM = 4  # the job may have few items
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1")
-# Decoded frames are large, and in huge pages they take fewer address lookups. Only glibc reads this.
-_HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+# Decoded frames are large. On one heap of huge pages that is not handed back, they take fewer page faults and
+# address lookups. Only glibc reads this.
+_MALLOC = f"hugetlb=1 arena_max=1 mmap_threshold={2**25} top_pad={2**25} trim_threshold={2**27}"
+_HUGE_PAGES = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{setting}" for setting in _MALLOC.split())}
 
 _warm: list[loky.ProcessPoolExecutor] = []
 

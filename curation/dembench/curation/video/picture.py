@@ -68,7 +68,7 @@ class Picture:
 
         Beyond the picture, its edge repeats.
         """
-        frame, layout = self._planar
+        frame, layout, (y, u, v) = self._planar
         xx, xy, x0, yx, yy, y0 = to_luma = _chain(to_shown, self.view.to_stored)
         across, down = layout.across, layout.down
         # A chroma sample sits amid its luma samples.
@@ -81,7 +81,8 @@ class Picture:
             (y0 + 0.5) / down - 0.5,
         )
         luma_map, chroma_map = np.array((to_luma, to_chroma)).reshape(2, 2, 3)
-        y, u, v = [_pixels(plane, layout.bits) for plane in frame.planes[:3]]
+        for plane, to_plane in ((y, to_luma), (u, to_chroma), (v, to_chroma)):
+            _prefetch(plane, to_plane, side)
         size, edge = (side, side), cv2.BORDER_REPLICATE
         yuv = cv2.merge(
             [
@@ -104,12 +105,10 @@ class Picture:
 
     def luma(self, box: Box) -> Pixels:
         """Stored pixels, in 8 bits."""
-        frame, layout = self._planar
-        return _eight_bits(_pixels(frame.planes[0], layout.bits)[box], layout.bits)
+        return _eight_bits(self._planar.planes[0][box], self._planar.layout.bits)
 
     def shrunk_luma(self, size: tuple[int, int]) -> Pixels:
-        frame, layout = self._planar
-        return _eight_bits(cv2.resize(_pixels(frame.planes[0], layout.bits), size), layout.bits)
+        return _eight_bits(cv2.resize(self._planar.planes[0], size), self._planar.layout.bits)
 
     def quantiser(self, box: Box) -> float:
         """H.264's mean quantiser there, from 0 to 51, or NaN where the decoder kept none."""
@@ -122,12 +121,16 @@ class Picture:
         offsets = np.ndarray((rows, columns), np.int32, memoryview(found), found.blocks_offset + 16, strides)
         blocks = offsets[tuple(slice(side.start // 16, side.stop // 16 + 1) for side in box)]
         # Each bit of depth adds 6 to the scale.
-        return found.qp + float(blocks.mean()) - 6 * (self._planar[1].bits - 8) if blocks.size else math.nan
+        return (
+            found.qp + float(blocks.mean()) - 6 * (self._planar.layout.bits - 8) if blocks.size else math.nan
+        )
 
     @cached_property
-    def _planar(self) -> tuple[av.VideoFrame, "_Layout"]:
-        layout = _planar_layout(self.frame.format.name)
-        return (self.frame, layout) if layout else (_as_planar_yuv(self.frame), _Layout(8, 1, 1, True))
+    def _planar(self) -> "_Planar":
+        frame = self.frame
+        if (layout := _planar_layout(frame.format.name)) is None:
+            frame, layout = _as_planar_yuv(frame), _Layout(8, 1, 1, True)
+        return _Planar(frame, layout, [_pixels(plane, layout.bits) for plane in frame.planes[:3]])
 
 
 class _Layout(NamedTuple):
@@ -135,6 +138,22 @@ class _Layout(NamedTuple):
     across: int  # luma samples for each chroma sample
     down: int
     always_full_range: bool
+
+
+class _Planar(NamedTuple):
+    frame: av.VideoFrame
+    layout: _Layout
+    planes: list[Pixels]
+
+
+def _prefetch(plane: Pixels, to_plane: Affine, side: int) -> None:
+    """Touch each cache line under a crop. These reads overlap, where a warp's would wait in turn."""
+    xx, xy, x0, yx, yy, y0 = to_plane
+    half = side / 2
+    x, y, reach = x0 + half * (xx + xy), y0 + half * (yx + yy), half * (abs(xx) + abs(xy))
+    plane[
+        max(0, int(y - reach)) : max(0, int(y + reach)), max(0, int(x - reach)) : max(0, int(x + reach)) : 64
+    ].copy()
 
 
 def _chain(first: Affine, then: Affine) -> Affine:
