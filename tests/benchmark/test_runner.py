@@ -111,6 +111,10 @@ def test_an_estimator_takes_its_own_settings_and_those_of_the_features(release, 
         run(release, "sklearn.linear_model:Ridge", tmp_path)
     with pytest.raises(InputError, match="'C' parameter"):
         run(release, "sklearn.svm:SVC", tmp_path, settings={"C": -1})
+    assert (
+        run(release, "sklearn.svm:SVC", tmp_path, settings={"gamma": "0.1"}).report.metrics["auroc"].value
+        > 0.5
+    )
 
 
 def test_a_changed_stream_stops_the_run(copy, tmp_path):

@@ -55,7 +55,9 @@ def show_comparison(comparison: "Comparison") -> None:
 
 
 def show_audit(audit: "Audit") -> None:
-    rows = [(f.name, f.kind, str(f.auroc), f"{f.p:.3f}", "yes" if f.predicts else "") for f in audit.findings]
+    from dembench.benchmark.reporting.tables import shown_p
+
+    rows = [(f.name, f.kind, str(f.auroc), shown_p(f.p), "yes" if f.predicts else "") for f in audit.findings]
     _show_table(("From", "Kind", "AUROC [95% interval]", "Adjusted p", "Predicts"), rows)
     show("", audit.verdict, *[_SYNTHETIC] * audit.synthetic)
 

@@ -13,6 +13,7 @@ from dembench.core.classes import name_key
 MISSING = "missing"
 PLACEHOLDERS = ("na", "n/a", "#n/a", "nan", "null", "?", "-")
 _MOST_NUMBERS_AS_CATEGORIES = 6
+_BANDS = 3
 
 
 def commonest_spellings(cells: Sequence[str], key: Callable[[str], str]) -> dict[str, str]:
@@ -24,14 +25,14 @@ def commonest_spellings(cells: Sequence[str], key: Callable[[str], str]) -> dict
     return {spelling: chosen[key(spelling)] for spelling in counts}
 
 
-def attribute_levels(cells: Sequence[str], bands: int = 3) -> list[str]:
+def attribute_levels(cells: Sequence[str]) -> list[str]:
     """The level of each cell. Numbers with many values fall into bands of about equal size."""
     known = [cell for cell in cells if cell and cell.casefold() not in PLACEHOLDERS]
     levels = commonest_spellings(known, name_key)
     numbers = {cell: to_number(cell) for cell in levels}
     if all(map(math.isfinite, numbers.values())) and len(set(numbers.values())) > _MOST_NUMBERS_AS_CATEGORIES:
         ordered = sorted(numbers[cell] for cell in known)
-        cuts = [ordered[len(ordered) * band // bands] for band in range(1, bands)]
+        cuts = [ordered[len(ordered) * band // _BANDS] for band in range(1, _BANDS)]
         cuts = [cut if cut > ordered[0] else ordered[bisect_right(ordered, cut)] for cut in cuts]
         band_of = {value: bisect_right(cuts, value) for value in ordered}
         ends = {band: value for value, band in band_of.items()}

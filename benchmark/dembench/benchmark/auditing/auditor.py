@@ -1,6 +1,6 @@
 """`audit`: what, other than the person, predicts a release's labels."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
 
@@ -24,7 +24,7 @@ from dembench.core.release import Recording, Release
 DEMOGRAPHICS = ("age", "sex", "gender", "race", "ethnicity", "education", "language", "country")
 _FOLDS = 10
 _PERMUTATIONS = 2000
-_ALARM_P = 0.01
+_ALARM_P, _CLOSE_P = 0.01, 0.05
 _ALARM_AUROC = 0.6
 _FEWEST_GROUPS = 5  # of each class
 _GROUPS_FOR_POWER = 20
@@ -76,7 +76,7 @@ def audit(
     sets = _fact_sets(rows)
     facts = [row.facts({name for names in sets.values() for name in names}) for row in rows]
     findings = _findings(labelled, facts, sets, group_weights([row.group for row in rows]), draws)
-    result = Audit(findings, _verdict(findings, int(fewest)), opened.manifest.synthetic)
+    result = Audit(findings, " ".join(_verdict(findings, int(fewest))), opened.manifest.synthetic)
     if card:
         record_audit(opened, result.verdict)
     return result
@@ -143,29 +143,18 @@ def _auroc(scores: Floats, positive: Integers) -> Floats:
     return np.asarray(wins / (cases * (len(scores) - cases)))
 
 
-def _verdict(findings: Sequence[Finding], fewest_groups: int) -> str:
-    guilty = [finding for finding in findings if finding.predicts]
-    single = [finding for finding in guilty if not finding.name.startswith("all ")] or guilty
-    if single:
-        named = examples((f"{finding.name} (AUROC {finding.auroc.value:.2f})" for finding in single), 8)
-        return (
-            f"The label can be predicted without looking at the person, from {named}. A model may be "
-            "learning that."
-        )
-    tried = examples(
-        (
-            finding.name
-            for finding in sorted(findings, key=lambda f: f.name)
-            if not finding.name.startswith("all ")
-        ),
-        12,
+def _verdict(findings: Sequence[Finding], fewest_groups: int) -> Iterator[str]:
+    single = [finding for finding in findings if not finding.name.startswith("all ")]
+    if guilty := [each for each in single if each.predicts] or [each for each in findings if each.predicts]:
+        named = examples((f"{finding.name} (AUROC {finding.auroc.value:.2f})" for finding in guilty), 8)
+        yield f"The label can be predicted without looking at the person, from {named}."
+        yield "A model may be learning that."
+        return
+    tried = examples(sorted(finding.name for finding in single), 12)
+    yield (
+        f"No shortcut to the label was found in {tried}." if tried else "The release records no facts to try."
     )
-    weak = (
-        f" With {fewest_groups} groups in a class, only a strong one would show."
-        if fewest_groups < _GROUPS_FOR_POWER
-        else ""
-    )
-    return (
-        "No shortcut to the label was found in "
-        f"{tried or 'anything, since the release records no facts'}.{weak}"
-    )
+    if close := examples(finding.name for finding in findings if finding.p <= _CLOSE_P):
+        yield f"Close to being one: {close}."
+    if fewest_groups < _GROUPS_FOR_POWER:
+        yield f"With {fewest_groups} groups in a class, only a strong one would show."

@@ -4,12 +4,12 @@ import inspect
 import sys
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, cast
+from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter
 
@@ -42,35 +42,54 @@ def find_model(model: object, settings: Mapping[str, Any] | None, seed: int) -> 
     found, given = _named(model) if isinstance(model, str) else model, nested(settings)
     kind = found if isinstance(found, type) else type(found)
     name = model if isinstance(model, str) else kind.__name__
-    is_estimator = hasattr(kind, "get_params") and hasattr(kind, "fit")
-    if not (is_estimator or issubclass(kind, Model)):
+    if set(_SEEDS) & given.keys():
+        raise InputError("The seed belongs to the run, not to the model's settings. Give it as --seed.")
+    if _is_estimator(kind):
+        return _adapted(name, found, given, seed)
+    if not issubclass(kind, Model):
         raise InputError(
             f"{name} is not a class with fit(train, validation) and predict_proba(cases), "
             "nor a scikit-learn estimator."
         )
-    if set(_SEEDS) & given.keys():
-        raise InputError("The seed belongs to the run, not to the model's settings. Give it as --seed.")
-    features = given.pop("features", {}) if is_estimator else {}
+    return _recipe(name, found, given, seed)
+
+
+def _is_estimator(kind: Any) -> bool:
+    """A model of ours may borrow `get_params` too, and shows itself by what `fit` takes."""
+    fit = getattr(kind, "fit", None)
+    return (
+        hasattr(kind, "get_params")
+        and callable(fit)
+        and "validation" not in inspect.signature(fit).parameters
+    )
+
+
+def _recipe(name: str, found: Any, given: Mapping[str, Any], seed: int) -> Recipe:
     if isinstance(found, type):
         values = _values(name, found, given, seed)
-        make = partial(found, **values)
-    elif given:
+        return Recipe(name, partial(found, **values), values, _source_hash(found))
+    if given:
         raise InputError(
             f"{name} is built already, so it takes no settings. Pass its class, or build it anew."
         )
-    else:
-        values, make = (
-            cast(Any, found).get_params() if is_estimator else dict(getattr(found, "__dict__", {})),
-            partial(deepcopy, found),
-        )
-    if not is_estimator:
-        return Recipe(name, cast(Callable[[], Model], make), values, _source_hash(kind))
-    # An estimator needs a table of features, and which features suit a release is for the baselines to say.
+    values = {key: getattr(found, key) for key in _parameters(type(found)) if hasattr(found, key)}
+    return Recipe(name, partial(deepcopy, found), values, _source_hash(type(found)))
+
+
+def _adapted(name: str, found: Any, given: Mapping[str, Any], seed: int) -> Recipe:
+    """An estimator needs a table of features, and which suit a release is for the baselines to say."""
+    if not isinstance(given.get("features", {}), dict):
+        raise InputError("features has settings of its own. Give them as in features.window_seconds=4.")
+    # Many of scikit-learn's parameters default to a word and take a number too.
+    own = {key: as_value(each) if isinstance(each, str) else each for key, each in given.items()}
     adapter = entry_points(group=_ADAPTERS)["sklearn"].load()
-    adapted = _values(name, adapter, {"estimator": None, **features}, seed)
-    del adapted["estimator"]
-    return Recipe(
-        name, lambda: adapter(estimator=make(), **adapted), values | {"features": adapted}, _source_hash(kind)
+    features = _values(name, adapter, {**own.pop("features", {}), "estimator": None}, seed)
+    del features["estimator"]
+    bare = _recipe(name, found, own, seed)
+    return replace(
+        bare,
+        make=lambda: adapter(estimator=bare.make(), **features),
+        settings=bare.settings | {"features": features},
     )
 
 

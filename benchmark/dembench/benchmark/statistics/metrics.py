@@ -1,6 +1,7 @@
 """Every metric under many weightings of the units at once. A resample is a count for each unit."""
 
 from collections.abc import Collection
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -54,16 +55,8 @@ class Metrics:
         ]
         # The other metrics are ratios of sums over rows, so each unit's sums are taken first.
         terms = _terms(sample)
-        self._slices = dict(
-            zip(
-                terms,
-                np.split(
-                    np.arange(sum(map(len, terms.values()))),
-                    np.cumsum([len(each) for each in terms.values()])[:-1],
-                ),
-                strict=True,
-            )
-        )
+        bounds = pairwise(accumulate(map(len, terms.values()), initial=0))
+        self._slices = {name: slice(*pair) for name, pair in zip(terms, bounds, strict=True)}
         by_unit = np.array([sample.by_unit(row) for rows in terms.values() for row in rows])
         self._by_unit = {np.float64: by_unit, np.float32: by_unit.astype(np.float32)}
 
