@@ -58,7 +58,7 @@ def score(
     path = None if isinstance(predictions, pd.DataFrame) else Path(predictions).resolve()
     return Report(
         evaluation,
-        breakdowns(evaluation.labels, [by] if isinstance(by, str) else by),
+        breakdowns(evaluation.labels, by),
         (source, source.task(task)) if isinstance(source, Release) else None,
         path if path is None or path.is_dir() else path.parent,
     )

@@ -21,9 +21,10 @@ def audit_section(verdict: str) -> str:
 def record_audit(release: Release, verdict: str) -> None:
     root = release.root
     with output_folder(root, "release", (MANIFEST,)):
-        if Release.open(root).recordings != release.recordings:
+        now = Release.open(root)
+        if now.recordings != release.recordings:
             raise InputError(f"{root} changed during the audit. Run it again.")
-        manifest, card = Release.open(root).manifest, read_text(root / CARD)
+        manifest, card = now.manifest, read_text(root / CARD)
         text, found = _SECTION.subn(lambda _: audit_section(verdict), card, 1)
         write_text(root / CARD, text if found else f"{card}\n{audit_section(verdict)}")
         checksums = manifest.checksums | {CARD: sha256(root / CARD)}

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -40,6 +40,11 @@ def write_text(path: Path, text: str) -> None:
 
 def to_json(document: object) -> str:
     return json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def to_json_lines(rows: Iterable[object]) -> str:
+    """Each row is a dict or a dataclass."""
+    return "".join(json.dumps(row, default=vars, ensure_ascii=False, allow_nan=False) + "\n" for row in rows)
 
 
 def read_text(path: Path) -> str:

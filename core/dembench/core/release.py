@@ -1,8 +1,7 @@
 """Releases: a folder with one row for each recording, its streams and its tasks."""
 
 import hashlib
-import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
@@ -12,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter
 
 from dembench.core.errors import InputError, examples, suggestion
-from dembench.core.files import PathLike, atomic_writer, read_text, sha256
+from dembench.core.files import PathLike, atomic_writer, read_text, sha256, to_json_lines
 from dembench.core.model import Case
 from dembench.core.stored import document_text, parse, read_document, write_document
 from dembench.core.stream import Span, StreamFile
@@ -184,7 +183,7 @@ def write_release(
     documents: Mapping[str, bytes],
 ) -> Release:
     """Write the tables and documents, then the manifest with their checksums added to its own."""
-    files = {RECORDINGS: _lines(recordings), TIES: _lines(ties), **documents}
+    files = {RECORDINGS: to_json_lines(recordings).encode(), TIES: to_json_lines(ties).encode(), **documents}
     for task in tasks:
         files[f"{TASKS}/{task.name}.json"] = document_text(asdict(task)).encode()
     for name, content in files.items():
@@ -193,11 +192,6 @@ def write_release(
     checksums = manifest.checksums | {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
     write_document(root / MANIFEST, asdict(manifest) | {"checksums": dict(sorted(checksums.items()))})
     return Release.open(root)
-
-
-def _lines(rows: Iterable[Recording | Tie]) -> bytes:
-    lines = (json.dumps(row, default=vars, ensure_ascii=False, allow_nan=False) + "\n" for row in rows)
-    return "".join(lines).encode()
 
 
 def _read_lines(path: Path, kind: type[T]) -> tuple[T, ...]:

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 from dembench.core.errors import CheckFailed, examples
@@ -37,6 +38,11 @@ class Task:
     @property
     def digest(self) -> str:
         return text_sha256(json.dumps(asdict(self), sort_keys=True))
+
+    @cached_property
+    def trained(self) -> frozenset[str]:
+        """The ids that any fold trains on."""
+        return frozenset(row.id for row in self.assignments if row.role == "train")
 
     def renamed(self, ids: Mapping[str, str]) -> "Task":
         """The task on just these recordings, each under its new id."""

@@ -1,7 +1,7 @@
 """Gating each tracked clip from its stored measurements, and describing its face for linking."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,9 +10,7 @@ import numpy as np
 
 from dembench.core.arrays import Floats
 from dembench.core.parallel import parallel_map
-from dembench.core.stream import Span
 from dembench.curation.gate.inspection import Inspection
-from dembench.curation.gate.people import Likenesses
 from dembench.curation.gate.verdict import Verdict, judge
 from dembench.curation.identity.embeddings import Embeddings
 from dembench.curation.identity.face_models import FaceModel
@@ -20,7 +18,6 @@ from dembench.curation.identity.fingerprint import Fingerprint
 from dembench.curation.settings import CurateSettings
 
 _FACES_PER_CLIP = 4
-_FACES_PER_SPAN = 2
 _OTHER_PEOPLE = ("other_person", "second_face")
 _CLIPS_WORTH_WORKERS = 200
 
@@ -56,15 +53,10 @@ def _assess(clip: tuple[Path, bool], settings: CurateSettings, model: FaceModel 
     inspection, keep = Inspection(clip[0]), clip[1]
     embeddings = Embeddings(inspection, model) if model else None
 
-    def recognise(spans: Sequence[Span]) -> Likenesses:
-        assert model is not None
-        assert embeddings is not None
-        vectors = [embeddings.within([span], _FACES_PER_SPAN) for span in spans]
-        return Likenesses(vectors, model.within_clip_distance)
-
-    verdict = judge(inspection, settings.gate, recognise if model else None)
+    recognise = embeddings.likenesses if embeddings else None
+    verdict = judge(inspection, settings.gate, recognise)
     if keep and verdict.refusals:
-        verdict = judge(inspection, settings.gate, recognise if model else None, keep=True)
+        verdict = judge(inspection, settings.gate, recognise, keep=True)
     face = None
     if model and embeddings and not verdict.refusals:
         vectors = embeddings.within(verdict.spans, _FACES_PER_CLIP)

@@ -11,6 +11,7 @@ from dembench.core.release import MANIFEST, Manifest, Recording, Release, Tie
 from dembench.core.stored import read_document, refuse_newer_format
 from dembench.core.task import Role
 from dembench.curation.releasing.pseudonyms import KEY
+from dembench.curation.releasing.writing import stream_checksums
 
 _SEEN_IN_VIDEO = ("copy", "duplicate", "face")
 
@@ -49,7 +50,7 @@ class Earlier:
                 shutil.copy(key, root / KEY)
 
     @property
-    def _last(self) -> Release | None:
+    def last(self) -> Release | None:
         return next((release for release in self.releases if release.root == self.folders[0]), None)
 
     @property
@@ -68,14 +69,14 @@ class Earlier:
 
     def audit_of(self, rows: Sequence[Recording]) -> str:
         """The last verdict holds for as long as the rows do."""
-        return self._last.manifest.audit if self._last and list(self._last.recordings) == list(rows) else ""
+        return self.last.manifest.audit if self.last and list(self.last.recordings) == list(rows) else ""
 
     def with_kept_tracks(self, rows: Sequence[Recording]) -> tuple[list[Recording], dict[str, str]]:
         """A clip whose video has gone since the last run keeps its track, which may be all that is left.
 
         Also returns the checksums of those tracks.
         """
-        root, last = self.folders[0], self._last
+        root, last = self.folders[0], self.last
         if last is None:
             return list(rows), {}
         before = {(row.source, row.start, row.end): row for row in last.recordings if row.streams}
@@ -92,7 +93,6 @@ class Earlier:
                 f"{next(iter(gone.values())).source}, so the release was left as it is. "
                 "Put them back, or correct their paths in the clip list."
             )
-        files = {file.path for old in gone.values() for file in old.streams.values()}
         return (
             [
                 replace(row, streams=gone[row.id].streams, content=gone[row.id].content)
@@ -100,5 +100,5 @@ class Earlier:
                 else row
                 for row in rows
             ],
-            {path: checksum for path, checksum in last.manifest.checksums.items() if path in files},
+            stream_checksums(last.manifest, list(gone.values())),
         )

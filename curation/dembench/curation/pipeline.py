@@ -50,8 +50,8 @@ def curate(
         sourced = source_clips(plan.listed.clips, root, plan.settings, jobs=jobs, progress=progress)
         plan = _without_returned(plan, sourced, root)
         inputs = repr((plan, sourced, versions(*_TOOLS)))
-        if not earlier.fresh and _is_built(root, inputs):
-            return Release.open(root)
+        if not earlier.fresh and earlier.last and _is_built(earlier.last, inputs):
+            return earlier.last
         release = _build(plan, sourced, earlier, jobs, progress)
         videos = {row.id: str(path) for row in release.recordings if (path := sourced[row.id].path)}
         decisions_file = str(plan.decisions_file) if plan.decisions_file else None
@@ -108,9 +108,8 @@ def _stamp(root: Path, inputs: str) -> str:
     return text_sha256(inputs + sha256(root / MANIFEST))
 
 
-def _is_built(root: Path, inputs: str) -> bool:
-    built = (root / MANIFEST).is_file() and Local.read(root).built_from == _stamp(root, inputs)
-    return built and documents_intact(root)
+def _is_built(release: Release, inputs: str) -> bool:
+    return Local.read(release.root).built_from == _stamp(release.root, inputs) and documents_intact(release)
 
 
 def _tasks(rows: Sequence[Recording], listed_classes: Sequence[str]) -> list[Task]:

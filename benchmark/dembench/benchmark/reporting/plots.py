@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dembench.benchmark.sections.calibration import Calibration
-from dembench.benchmark.sections.curves import Spread
+from dembench.benchmark.sections.curves import Sweep
 from dembench.benchmark.statistics.metrics import TITLES
 from dembench.core.arrays import Floats
 
@@ -81,7 +81,7 @@ def _curves(report: "Report") -> Iterator[Plot]:
 def _scores(report: "Report") -> Iterator[Plot]:
     sample, threshold = report.evaluation.sample, report.evaluation.threshold
     spread, title = (
-        Spread.of(sample),
+        Sweep.of(sample),
         f"Probability of {report.positive}" if sample.are_probabilities else "Score",
     )
     reach = float(spread.edges[0]), float(spread.edges[-1])

@@ -49,9 +49,8 @@ def fit_fold(
     recipe: Recipe, release: Release, task: Task, fold: Fold, *, with_validation: bool = False
 ) -> Fitted:
     kept = release.kept
-    trained = {row.id for row in task.assignments if row.role == "train"}
-    counts = Counter(task.label_map[kept[key].label] for key in trained)
-    shares = np.array([counts[name] for name in task.classes]) / len(trained)
+    counts = Counter(task.label_map[kept[key].label] for key in task.trained)
+    shares = np.array([counts[name] for name in task.classes]) / len(task.trained)
 
     def labelled(role: Role) -> LabelledCases:
         rows = [kept[key] for key in fold[role]]

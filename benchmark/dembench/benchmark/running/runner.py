@@ -53,7 +53,7 @@ def run(
     chosen = release.task(task)
     folds = checked_folds(release, chosen)
     labels = None if release.manifest.labels_withheld else task_labels(release, chosen)
-    levels = breakdowns(labels, [by] if isinstance(by, str) else by) if labels else {}
+    levels = breakdowns(labels, by) if labels else {}
     recipe = find_model(model, settings, seed)
     streams = {file.path for row in release.kept.values() for file in row.streams.values()}
     if damaged := release.damaged(sorted(streams)):

@@ -11,8 +11,9 @@ MAX_LEVELS = 50
 MAX_ATTRIBUTES = 6
 
 
-def breakdowns(labels: Labels, by: Sequence[str]) -> dict[str, list[str]]:
+def breakdowns(labels: Labels, by: str | Sequence[str]) -> dict[str, list[str]]:
     """Each attribute, each pair of them, and all of them together."""
+    by = [by] if isinstance(by, str) else by
     if len(by) > MAX_ATTRIBUTES:
         raise InputError(
             f"--by was given {len(by)} times, and the limit is {MAX_ATTRIBUTES}. Score in several goes."

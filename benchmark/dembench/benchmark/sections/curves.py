@@ -69,7 +69,7 @@ class Curves:
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class Sweep:
     """How the scores of two classes lie, and what each threshold would give."""
 
     edges: Floats
@@ -78,7 +78,7 @@ class Spread:
     rates: dict[str, Floats]  # by metric, at each threshold
 
     @classmethod
-    def of(cls, sample: Sample) -> "Spread":
+    def of(cls, sample: Sample) -> "Sweep":
         scores = sample.scores[:, 1]
         low, high = (0, 1) if sample.are_probabilities else (scores.min(), scores.max())
         pad = max(1, abs(low)) / 2 if high - low <= 1e-9 * abs(low) else 0

@@ -10,9 +10,12 @@ from dembench.core.arrays import Floats
 from dembench.core.files import atomic_writer
 from dembench.core.stream import Span, in_spans
 from dembench.curation.gate.inspection import Inspection
+from dembench.curation.gate.people import Likenesses
 from dembench.curation.gate.portrait import from_jpeg
 from dembench.curation.gate.runs import nearest
 from dembench.curation.identity.face_models import FaceModel
+
+_FACES_PER_SPAN = 2
 
 
 class Embeddings:
@@ -24,6 +27,10 @@ class Embeddings:
         self._known: dict[int, Floats] = {}
         with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(self._path) as stored:
             self._known = dict(zip(stored["glances"].tolist(), stored["vectors"], strict=True))
+
+    def likenesses(self, spans: Sequence[Span]) -> Likenesses:
+        vectors = [self.within([span], _FACES_PER_SPAN) for span in spans]
+        return Likenesses(vectors, self._model.within_clip_distance)
 
     def within(self, spans: Sequence[Span], most: int) -> Floats:
         """Of the most frontal portrait in each of up to `most` equal parts of the spans."""

@@ -1,12 +1,9 @@
 """Putting together the folder that `publish` uploads, and the private tables that lead back from it."""
 
-import json
 import shutil
-from collections.abc import Iterable
-from pathlib import Path
 
 from dembench.core.errors import InputError
-from dembench.core.files import atomic_writer, sha256, write_text
+from dembench.core.files import atomic_writer, sha256, to_json_lines, write_text
 from dembench.core.release import Release
 from dembench.curation.releasing.exporting import export_rows
 from dembench.curation.releasing.pseudonyms import IDS, TEST_LABELS, UPLOAD, pseudonyms
@@ -47,21 +44,17 @@ def stage(release: Release, redaction: Redaction, name: str, *, jobs: int | None
     for path in [*folder.glob(f"{VIDEOS}/*"), *folder.glob(f"{THUMBNAILS}/*")]:
         checksums[path.relative_to(folder).as_posix()] = sha256(path)
 
-    _write_lines(
-        root / IDS, ({"id": public.id, "own_id": row.id, "own_subject": row.subject} for row, public in pairs)
-    )
+    own = ({"id": public.id, "own_id": row.id, "own_subject": row.subject} for row, public in pairs)
+    write_text(root / IDS, to_json_lines(own))
     synthetic = {"synthetic": "true"} if release.manifest.synthetic else {}
     # Groups stand in for subjects, because they are what intervals must resample.
-    tested = ((row, public) for row, public in pairs if row.split == "test")
-    _write_lines(
-        root / TEST_LABELS,
-        ({"id": p.id, "subject": p.group, "label": r.label} | synthetic for r, p in tested),
+    labels = (
+        {"id": public.id, "subject": public.group, "label": row.label} | synthetic
+        for row, public in pairs
+        if row.split == "test"
     )
+    write_text(root / TEST_LABELS, to_json_lines(labels))
     ids = {row.id: public.id for row, public in pairs}
     manifest = redaction.manifest(release.manifest, name, checksums)
     rows = [public for _, public in pairs]
     return write_curated(folder, manifest, rows, tasks_on(release, ids), redacted_ties(release, ids), None)
-
-
-def _write_lines(path: Path, records: Iterable[dict[str, str]]) -> None:
-    write_text(path, "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records))

@@ -5,7 +5,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from dembench.core.errors import InputError
-from dembench.core.files import sha256
 from dembench.core.release import (
     CARD,
     MANIFEST,
@@ -55,13 +54,11 @@ def write_curated(
     return release
 
 
-def documents_intact(root: Path) -> bool:
-    """Whether every file but the streams, which are too large to read for this, has its checksum."""
-    checksums = read_document(root / MANIFEST, Manifest).checksums
-    return all(
-        (root / name).is_file() and (name.startswith(STREAMS) or sha256(root / name) == checksum)
-        for name, checksum in checksums.items()
-    )
+def documents_intact(release: Release) -> bool:
+    """Whether every file is there, and all but the streams, which are too large to read, are unchanged."""
+    names = release.manifest.checksums
+    documents = [name for name in names if not name.startswith(STREAMS)]
+    return all((release.root / name).is_file() for name in names) and not release.damaged(documents)
 
 
 def stream_checksums(manifest: Manifest, rows: Sequence[Recording]) -> dict[str, str]:
