@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from dembench.core.arrays import Floats, Integers
+from dembench.core.cache import CACHE, cache_file, file_stamp
 from dembench.core.errors import InputError, suggestion
-from dembench.core.stream import Span, Stream, StreamFile
+from dembench.core.stream import MOVED, Span, Stream, StreamFile
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,13 +20,32 @@ class Case:
     root: Path
     spans: Sequence[Span] | None = None  # the usable ones; None if the recording has not been cut into any
     facts: Mapping[str, str] = field(default_factory=dict)
+    data: Path | None = None  # the folder that an imported release wraps
 
     def stream(self, name: str) -> Stream:
         """The stream, valid only within the usable spans."""
+        whole = self._file(name).open(self._folder(name), self.root / CACHE)
+        return whole if self.spans is None else whole.within(self.spans)
+
+    def path(self, name: str) -> Path:
+        """The file or folder behind a stream, for a tool that reads it itself."""
+        path = self._folder(name) / self._file(name).path
+        if not path.exists():
+            raise InputError(f"{path} is missing. {MOVED if self._file(name).external else 'Restore it.'}")
+        return path
+
+    def cache_file(self, name: str, streams: Sequence[str], settings: object) -> Path:
+        """Where to keep what these settings make of these streams. See `dembench.core.cache.cached`."""
+        sources = [(self._file(each), file_stamp(self.path(each))) for each in streams]
+        return cache_file(self.root / CACHE, name, (sources, self.spans, settings))
+
+    def _file(self, name: str) -> StreamFile:
         if name not in self.streams:
             raise InputError(f"Recording {self.id} has no stream '{name}'. {suggestion(name, self.streams)}")
-        whole = self.streams[name].open(self.root)
-        return whole if self.spans is None else whole.within(self.spans)
+        return self.streams[name]
+
+    def _folder(self, name: str) -> Path:
+        return self.data if self.data and self._file(name).external else self.root
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,6 +57,7 @@ class Recording:
     attributes: dict[str, str] = field(default_factory=dict)
     measured: dict[str, float] = field(default_factory=dict)
     streams: dict[str, StreamFile] = field(default_factory=dict)
+    coding: dict[str, dict[str, float]] = field(default_factory=dict)  # raters' marks, by dimension and rater
 
     def facts(self, names: Collection[str]) -> dict[str, str]:
         """Those that it has of these measurements and attributes, in any letter case."""

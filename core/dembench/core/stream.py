@@ -1,26 +1,29 @@
 """Streams: arrays along time that are read from disk only where they are used."""
 
-import struct
 import zipfile
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dembench.core.arrays import Booleans, Floats
-from dembench.core.errors import InputError
+from dembench.core.errors import InputError, suggestion
+from dembench.core.npz import mapped_array
 
 Span: TypeAlias = tuple[float, float]  # in seconds; it includes its start and excludes its end
+
+MOVED = "If the data folder has moved, name its new place with `dembench relocate RELEASE FOLDER`."
 
 
 @dataclass(frozen=True, eq=False)
 class Stream:
     """`values[i]` was measured at `coordinates[i]`, and means something only where `valid[i]`."""
 
-    values: NDArray[Any]
+    values: Any  # an array; for pictures and volumes, `LazyRows` that slice like one
     coordinates: Floats
     valid: Booleans
     channels: tuple[str, ...]  # names along the last axis
@@ -39,39 +42,55 @@ class Stream:
 
 @dataclass(frozen=True)
 class StreamFile:
-    """Where a stream is stored: one array of an uncompressed .npz that also holds `time` and `valid`."""
+    """Where a stream is stored. Formats other than these two have a reader in `dembench.readers`.
 
-    path: str  # relative to the release
-    array: str
-    channels: tuple[str, ...]
-    format: Literal["npz"] = "npz"
+    `npz` is an array of an uncompressed .npz that also holds `time` and `valid`. `row` is one row of numbers
+    that is kept here, with no file.
+    """
 
-    def open(self, root: Path) -> Stream:
-        path = root / self.path
-        try:
-            with np.load(path) as arrays:
-                time, valid = arrays["time"], arrays["valid"]
-            return Stream(_mapped_array(path, self.array), time, valid, self.channels)
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
-            raise InputError(
-                f"{path} is missing or damaged ({error}). Restore it, or run `dembench curate` again."
-            ) from None
+    path: str  # relative to the release, or to the data folder if it is `external`
+    array: str = ""  # which of the file's streams
+    channels: tuple[str, ...] = ()  # empty if the file names its own
+    format: str = "npz"
+    external: bool = False
+    window: Span | None = None  # the only part of the file that belongs to the recording
+    options: dict[str, Any] = field(default_factory=dict)  # for the reader
+
+    def open(self, folder: Path, cache: Path | None = None) -> Stream:
+        """`folder` is what the path is relative to. A reader may keep what it works out in `cache`."""
+        if self.format == "row":
+            row = np.array([self.options["values"]], dtype=float)
+            return Stream(row, np.zeros(1), np.ones(1, bool), self.channels)
+        path = folder / self.path
+        if self.external and not path.exists():
+            raise InputError(f"{path} is missing. {MOVED}")
+        stream = _read_npz(path, self) if self.format == "npz" else _reader(self.format)(path, self, cache)
+        return stream[slice(*np.searchsorted(stream.coordinates, self.window))] if self.window else stream
+
+
+Reader: TypeAlias = Callable[[Path, StreamFile, Path | None], Stream]
+
+
+@cache
+def _reader(name: str) -> Reader:
+    readers = entry_points(group="dembench.readers")
+    if name not in readers.names:
+        raise InputError(f"No reader is installed for the format '{name}'. {suggestion(name, readers.names)}")
+    reader: Reader = readers[name].load()
+    return reader
+
+
+def _read_npz(path: Path, file: StreamFile) -> Stream:
+    try:
+        with np.load(path) as arrays:
+            time, valid = arrays["time"], arrays["valid"]
+        return Stream(mapped_array(path, file.array), time, valid, file.channels)
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{path} is missing or damaged ({error}). Restore it, or rerun the command that wrote it."
+        ) from None
 
 
 def in_spans(times: Floats, spans: Sequence[Span]) -> Booleans:
     """The spans must be in order, and must not overlap."""
     return np.asarray(np.searchsorted(np.ravel(spans), times, side="right") % 2 == 1)
-
-
-def _mapped_array(path: Path, name: str) -> NDArray[Any]:
-    """Memory-map a member of an .npz, which `numpy.load` would read whole."""
-    with path.open("rb") as file:
-        member = zipfile.ZipFile(file).getinfo(f"{name}.npy")
-        # A member's 30-byte header ends with the lengths of the two fields that precede its data.
-        file.seek(member.header_offset + 26)
-        file.seek(sum(struct.unpack("<HH", file.read(4))), 1)
-        np.lib.format.read_magic(file)
-        shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
-        if dtype.hasobject:
-            raise ValueError("it holds Python objects")
-        return np.memmap(path, dtype, "r", file.tell(), shape, "F" if fortran else "C")

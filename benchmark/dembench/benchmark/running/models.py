@@ -14,6 +14,7 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter
 
 from dembench.core.errors import InputError, suggestion
+from dembench.core.extras import needing_extras
 from dembench.core.files import sha256
 from dembench.core.model import Model
 from dembench.core.settings import as_value, convert, nested, refuse_unknown
@@ -149,4 +150,5 @@ def _named(name: str) -> object:
             raise InputError(f"Model {name} cannot be loaded: {error}. Write it as module:Class.") from None
     if name not in available_models():
         raise InputError(f"Unknown model '{name}'. {suggestion(name, available_models())}")
-    return entry_points(group=_ENTRY_POINTS)[name].load()
+    with needing_extras(name):
+        return entry_points(group=_ENTRY_POINTS)[name].load()

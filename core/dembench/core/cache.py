@@ -1,0 +1,53 @@
+"""Arrays that were worked out from a recording, kept by its content and the settings."""
+
+import json
+import zipfile
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dembench.core.files import atomic_writer, text_sha256
+from dembench.core.folders import WORK_FOLDER
+from dembench.core.npz import mapped_array
+
+Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+
+CACHE = f"{WORK_FOLDER}/derived"  # in a release; `withdraw` deletes it
+_MAPPED_BYTES = 2**22
+
+
+def cache_file(folder: Path, name: str, key: object) -> Path:
+    """`key` is anything that JSON can hold, dataclasses included."""
+    return folder / name / f"{text_sha256(json.dumps(key, sort_keys=True, default=vars))[:32]}.npz"
+
+
+def file_stamp(path: Path) -> tuple[int, int]:
+    """What changes when a file is written, or a folder's list of files is. It reads no content."""
+    found = path.stat()
+    return 0 if path.is_dir() else found.st_size, found.st_mtime_ns
+
+
+def cached(path: Path, compute: Callable[[], Arrays]) -> Arrays:
+    """What `compute` returned before, with large arrays memory-mapped. A damaged file is made again."""
+    try:
+        return _load(path)
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        arrays = compute()
+    try:
+        with atomic_writer(path) as file:
+            np.savez(file, allow_pickle=False, **arrays)
+    except OSError:  # a release may be read-only, and the result is no less right
+        return arrays
+    return _load(path)
+
+
+def _load(path: Path) -> Arrays:
+    with path.open("rb") as file, np.load(file) as arrays:
+        sizes = {member.filename.removesuffix(".npy"): member.file_size for member in arrays.zip.infolist()}
+        return {
+            name: mapped_array(path, name) if size > _MAPPED_BYTES else arrays[name]
+            for name, size in sizes.items()
+        }
