@@ -1,4 +1,4 @@
-"""MediaPipe's Apache-2.0 face models: fetched once, checked by hash at every use.
+"""MediaPipe's Apache-2.0 face and pose models: fetched once, checked by hash at every use.
 
 They ship inside one old `mediapipe` wheel. It is downloaded from the user's own package index and never
 installed, because that runtime needs NumPy 1 and the current one reports usage to Google.
@@ -20,10 +20,12 @@ from dembench.core.files import atomic_writer
 MESH = "face_landmark_with_attention.tflite"
 NEAR_DETECTOR = "face_detection_short_range.tflite"
 FAR_DETECTOR = "face_detection_full_range_sparse.tflite"
+BODY = "pose_landmark_full.tflite"
 SHA256 = {
     MESH: "e06a804e0144f9929eda782122916b35d60c697c3c9344013ca2bbe76a6ce2b4",
     NEAR_DETECTOR: "bbff11cebd1eb27a1e004cae0b0e63ec8c551cbf34a4451148b4908b8db3eca8",
     FAR_DETECTOR: "2c3728e6da56f21e21a320433396fb06d40d9088f2247c05e5635a688d45dfe1",
+    BODY: "e9a5c5cb17f736fafd4c2ec1da3b3d331d6edbe8a0d32395855aeb2cdfd64b9f",
 }
 # These flags select the same file on every system.
 _DOWNLOAD = (
@@ -61,14 +63,14 @@ def _intact(folder: Path, name: str) -> bytes | None:
 
 
 def _fetch(folder: Path) -> dict[str, bytes]:
-    print("Fetching the face models (35 MB, once) from your package index.", file=sys.stderr)
+    print("Fetching MediaPipe's models (35 MB, once) from your package index.", file=sys.stderr)
     with tempfile.TemporaryDirectory() as scratch:
         command = [sys.executable, "-P", "-m", *_DOWNLOAD.split(), "--no-input", "--dest", scratch]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         if result.returncode != 0:
             said = result.stderr.strip().rpartition("\n")[2]
             raise DembenchError(
-                f"The face models could not be downloaded ({said}). On a machine without a package index, "
+                f"MediaPipe's models could not be downloaded ({said}). On a machine without a package index, "
                 f"set DEMBENCH_MODELS to a folder that holds {', '.join(SHA256)} from `{_DOWNLOAD}`."
             )
         with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
