@@ -18,7 +18,7 @@ from dembench.curation.video.opening import (
     video_stream,
 )
 from dembench.curation.video.picture import Picture, View
-from dembench.curation.video.seeking import seek_target
+from dembench.curation.video.seeking import INDEXED, seek_target
 
 _MISSING_END_SECONDS = 0.5
 _RESTART_FRAMES = 5  # a shorter step back is one frame out of order
@@ -51,6 +51,29 @@ def declared_frames(path: Path) -> int | None:
     with open_file(path) as container:
         stream = video_stream(path, container)
         return stream.frames or round(declared_seconds(container) * (stream.guessed_rate or 0)) or None
+
+
+def packet_times(path: Path, start: float, end: float | None) -> list[float]:
+    """When the frames from about `start` to about `end` are shown. Empty where only decoding would tell."""
+    with open_file(path) as container:
+        stream = video_stream(path, container)
+        # VP8 gives packets of their own to frames that are never shown.
+        if not container.format.name.startswith(INDEXED) or stream.codec_context.name == "vp8":
+            return []
+        origin, tick, times = origin_seconds(container), float(stream.time_base or 0), []
+        try:
+            if start > 0 and (target := seek_target(path, origin + start)) is not None:
+                container.seek(round(target / (tick or 1)), stream=stream)
+            for packet in container.demux(stream):
+                if packet.size and not packet.is_discard:
+                    if packet.pts is None:
+                        return []
+                    times.append(packet.pts * tick - origin)
+                    if end is not None and packet.dts is not None and packet.dts * tick - origin > end:
+                        break
+        except av.FFmpegError:  # decoding meets that too, and reports it
+            return []
+        return sorted(times)
 
 
 def _frames(path: Path, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:

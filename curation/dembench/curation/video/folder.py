@@ -24,7 +24,7 @@ def frame_files(folder: Path) -> list[Path]:
     if not files:
         raise VideoError(folder, "empty", "The folder holds no JPEG frames. Name the folder that does.")
     refuse_oversized(folder, frames=len(files))
-    return sorted(files, key=_natural_key)
+    return sorted(files, key=natural_key)
 
 
 def frame_times(files: Sequence[Path], fps: float) -> list[float]:
@@ -55,6 +55,6 @@ def read_folder(folder: Path, start: float, fps: float) -> Generator[Picture]:
             yield Picture(time, View.of(frame, float(decoder.sample_aspect_ratio or 1)), frame)
 
 
-def _natural_key(path: Path) -> tuple[list[int | str], str]:
+def natural_key(path: Path) -> tuple[list[int | str], str]:
     parts = re.split(r"([0-9]+)", path.stem.casefold())
     return [int(part) if at % 2 else part for at, part in enumerate(parts)], path.name

@@ -31,7 +31,7 @@ def declared_seconds(container: InputContainer) -> float:
     )
 
 
-def open_file(path: Path) -> InputContainer:
+def open_file(path: Path, kind: str = "video") -> InputContainer:
     if not path.is_file():
         raise VideoError(path, "missing", "There is no such file. Check the path.")
     if path.stat().st_size == 0:
@@ -44,7 +44,7 @@ def open_file(path: Path) -> InputContainer:
         with path.open("rb") as file:
             if file.read(8)[4:] == b"ftyp":  # an MP4 usually keeps its index at the very end
                 raise truncated(path, "its index is missing or damaged") from None
-        raise VideoError(path, "unreadable", "This is not a video file. Check what it holds.") from None
+        raise VideoError(path, "unreadable", f"This is not a {kind} file. Check what it holds.") from None
 
 
 def video_stream(path: Path, container: InputContainer) -> VideoStream:

@@ -95,6 +95,14 @@ class Picture:
         full_range = layout.always_full_range or frame.color_range == _FULL_RANGE
         return cv2.transform(yuv, _yuv_to_rgb(frame.colorspace, full_range), yuv)
 
+    def rgb(self) -> Pixels:
+        """The whole shown picture."""
+        stored, view = self.frame.to_ndarray(format="rgb24"), self.view
+        if view.to_stored == (1, 0, 0, 0, 1, 0):
+            return stored
+        size, to_stored = (view.width, view.height), np.reshape(view.to_stored, (2, 3))
+        return cv2.warpAffine(stored, to_stored, size, None, WARP, cv2.BORDER_REPLICATE)
+
     def stored_box(self, points: Floats) -> Box:
         """The rows and columns of the stored frame that hold these points of the shown picture."""
         stored = cv2.transform(

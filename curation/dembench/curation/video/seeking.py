@@ -8,6 +8,8 @@ from av.video.stream import VideoStream
 
 from dembench.curation.video.opening import declared_seconds, open_file, origin_seconds, video_stream
 
+INDEXED = ("mov", "matroska")
+
 
 def keyframe_times(path: Path, count: int) -> list[float]:
     """Times from which decoding can begin at once, and which cut the file into about `count` equal parts."""
@@ -37,9 +39,15 @@ def seek_target(path: Path, time: float) -> float | None:
     return None
 
 
+def is_seekable(path: Path) -> bool:
+    """Whether decoding can begin anywhere but at the beginning."""
+    with open_file(path) as container:
+        return container.format.name.startswith(INDEXED)
+
+
 def _keyframe(container: InputContainer, stream: VideoStream, time: float, *, backward: bool) -> float | None:
     """When the keyframe on one side of `time` is shown. Containers without an index would only guess."""
-    if not container.format.name.startswith(("mov", "matroska")) or not stream.time_base:
+    if not container.format.name.startswith(INDEXED) or not stream.time_base:
         return None
     try:
         container.seek(round(time / stream.time_base), stream=stream, backward=backward)

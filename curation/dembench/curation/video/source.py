@@ -16,7 +16,7 @@ from dembench.curation.video.seeking import keyframe_times
 
 FOLDER_FPS = 30.0
 # Timestamps are fractions, and a span's bounds are decimals.
-_SLACK_SECONDS = 1e-6
+SLACK_SECONDS = 1e-6
 
 
 @dataclass(frozen=True)
@@ -35,8 +35,8 @@ class Video:
 
         `quantisers` makes the decoder keep what `Picture.quantiser` reads.
         """
-        start = -math.inf if self.start is None else self.start - _SLACK_SECONDS
-        end = math.inf if self.end is None else self.end - _SLACK_SECONDS
+        start = -math.inf if self.start is None else self.start - SLACK_SECONDS
+        end = math.inf if self.end is None else self.end - SLACK_SECONDS
         if self.path.is_dir():
             source = read_folder(self.path, self.start or 0, self.folder_fps)
         else:

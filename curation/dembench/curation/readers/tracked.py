@@ -1,0 +1,47 @@
+"""Landmarks and head pose of a video, which is tracked when they are first asked for."""
+
+import tempfile
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from dembench.core.cache import cache_file, file_stamp
+from dembench.core.errors import InputError, suggestion
+from dembench.core.stream import Stream, StreamFile
+from dembench.curation.readers.video import from_start, windowed_video
+from dembench.curation.tracking.track_file import TRACKER_VERSION, track, track_streams
+from dembench.curation.video.source import Video
+
+
+def read_tracked(path: Path, file: StreamFile, cache: Path | None) -> Stream:
+    if file.array not in (names := track_streams("")):
+        raise InputError(f"Tracking {path} gives no stream '{file.array}'. {suggestion(file.array, names)}")
+    video = windowed_video(path, file)
+    if not path.exists():
+        raise InputError(f"{path} is missing. Restore it.")
+    if cache is not None:
+        key = file.path, file_stamp(path), file.window, video.folder_fps, TRACKER_VERSION
+        with suppress(OSError):  # a release may be read-only
+            return _kept(video, cache_file(cache, "tracks", key), file.array)
+    with tempfile.TemporaryDirectory() as folder:
+        stream = _kept(video, Path(folder) / "track.npz", file.array)
+        stream = replace(stream, values=np.array(stream.values))  # unmapped, so that its file can go
+    return stream
+
+
+def _kept(video: Video, kept: Path, name: str) -> Stream:
+    def stored() -> Stream:
+        stream = track_streams(kept.name)[name].open(kept.parent)
+        return replace(stream, coordinates=from_start(video, stream.coordinates))
+
+    with suppress(InputError):
+        return stored()
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(kept.with_suffix(".lock")):
+        with suppress(InputError):  # another process may have tracked it meanwhile
+            return stored()
+        track(video, kept, jobs=1)
+    return stored()
