@@ -1,0 +1,63 @@
+"""A recording's signals, worked out once and then read from the release's cache."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import fields
+from pathlib import Path
+
+from dembench.baselines.microdynamics.geometry import TRACES, face_traces
+from dembench.baselines.microdynamics.signals import CHANNELS, SignalSettings, trace_signals
+from dembench.core.cache import Arrays, cached
+from dembench.core.errors import InputError
+from dembench.core.model import Case
+from dembench.core.parallel import parallel_map
+from dembench.core.stream import Stream
+
+# Raise this when the traces or the signals are worked out differently.
+VERSION = 2
+_FACE = "landmarks", "pose"
+
+
+def case_signals(case: Case, settings: SignalSettings | None = None) -> Stream:
+    """`channel_signals` of a case, valid only within its usable spans."""
+    chosen = settings or SignalSettings()
+    key = VERSION, {field.name: getattr(chosen, field.name) for field in fields(SignalSettings)}
+    path = case.cache_file("microdynamics-signals", _FACE, key)
+    return _cached_stream(path, lambda: trace_signals(case_traces(case), chosen), CHANNELS)
+
+
+def case_traces(case: Case) -> Stream:
+    """No setting changes these, so a sweep reads the landmarks once."""
+    return _cached_stream(_traces_file(case), lambda: face_traces(*map(case.stream, _FACE)), TRACES)
+
+
+def prepare_signals(cases: Sequence[Case], jobs: int | None = None, progress: bool = False) -> None:
+    """Fill the cache in parallel for cases that must be tracked first. For the rest, workers would not pay."""
+    untracked = []
+    for case in cases:
+        with suppress(InputError, KeyError):  # reported when the case is read
+            if case.streams["landmarks"].format != "npz" and not _traces_file(case).exists():
+                untracked.append(case)
+    parallel_map(_trace, untracked, jobs=jobs, on_crash=_skip, progress="Tracking" if progress else None)
+
+
+def _trace(case: Case) -> None:
+    with suppress(InputError):
+        case_traces(case)
+
+
+def _skip(case: Case) -> None:
+    pass
+
+
+def _traces_file(case: Case) -> Path:
+    return case.cache_file("microdynamics-traces", _FACE, VERSION)
+
+
+def _cached_stream(path: Path, compute: Callable[[], Stream], channels: tuple[str, ...]) -> Stream:
+    def arrays() -> Arrays:
+        stream = compute()
+        return {"values": stream.values, "time": stream.coordinates, "valid": stream.valid}
+
+    found = cached(path, arrays)
+    return Stream(found["values"], found["time"], found["valid"], channels)
