@@ -26,10 +26,9 @@ def read_tracked(path: Path, file: StreamFile, cache: Path | None) -> Stream:
         key = file.path, file_stamp(path), file.window, video.folder_fps, TRACKER_VERSION
         with suppress(OSError):  # a release may be read-only
             return _kept(video, cache_file(cache, "tracks", key), file.array)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # Windows keeps a mapped file
         stream = _kept(video, Path(folder) / "track.npz", file.array)
-        stream = replace(stream, values=np.array(stream.values))  # unmapped, so that its file can go
-    return stream
+        return replace(stream, values=np.array(stream.values))
 
 
 def _kept(video: Video, kept: Path, name: str) -> Stream:
