@@ -59,9 +59,7 @@ def prefetched(fetch: Fetch, rows: Sequence[Integers], device: torch.device) -> 
     """Each batch on the device. The next one is read while the caller works on this one."""
 
     def read(batch: Integers) -> list[torch.Tensor]:
-        tensors = [
-            torch.from_numpy(np.require(array, requirements="CW")) for array in arrays_of(fetch(batch))
-        ]
+        tensors = [torch.from_numpy(np.require(each, None, ["C", "W"])) for each in arrays_of(fetch(batch))]
         return [tensor.pin_memory() for tensor in tensors] if device.type == "cuda" else tensors
 
     if not rows:

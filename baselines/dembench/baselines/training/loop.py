@@ -44,6 +44,8 @@ def train_network(
 
     `build` is called under the plan's seed. Without validation examples the last epoch is kept. A call that
     was cut short goes on from its checkpoint in `workspace`, and ends as if it had never stopped.
+
+    While it trains, an ensemble may return (examples, classes, members). Each member then learns by itself.
     """
     place = find_device(device)
     steps = -(-len(train) // plan.batch_size)
@@ -142,8 +144,11 @@ def _close_epoch(
 
 def _judged(logits: Tensor, labels: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
     """The summed loss, and the number of right answers."""
-    losses = cross_entropy(logits, labels, reduction="none")
-    return (losses * weights).sum(), (logits.argmax(dim=1) == labels).sum(dtype=losses.dtype)
+    members = logits.reshape(*logits.shape[:2], -1)
+    losses = cross_entropy(members, labels[:, None].expand(-1, members.shape[2]), reduction="none").mean(
+        dim=1
+    )
+    return (losses * weights).sum(), (members.mean(dim=2).argmax(dim=1) == labels).sum(dtype=losses.dtype)
 
 
 def _importance(examples: LabelledExamples, plan: Plan) -> Floats:

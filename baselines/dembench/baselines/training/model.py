@@ -78,6 +78,7 @@ class DeepBaseline(Baseline[Input]):
 
     def fit(self, train: LabelledCases, validation: LabelledCases) -> None:
         find_device(self.device)  # refuse a missing GPU before any recording is read
+        self._network: nn.Module | None = None
         self._held_out = 0
         if not len(validation):
             train, validation = held_out(train, self.holdout, self.seed)
@@ -121,8 +122,8 @@ class DeepBaseline(Baseline[Input]):
             workspace=self.workspace,
             progress=self.progress,
         )
-        self._network: nn.Module | None = trained.network
-        self._weights = safetensors.torch.save(weights_of(trained.network))
+        self._network = trained.network
+        self._weights: bytes = safetensors.torch.save(weights_of(trained.network))
         self.history, self.best_epoch = trained.history, trained.best_epoch
 
     def _example_probabilities(self, inputs: Sequence[Input]) -> tuple[Floats, Integers]:

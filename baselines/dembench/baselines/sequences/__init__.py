@@ -1,0 +1,1 @@
+"""Deep classifiers of the micro-dynamics signals. Every network takes (windows, steps, channels)."""
