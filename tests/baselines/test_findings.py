@@ -105,7 +105,7 @@ def test_each_fold_chooses_on_its_own_validation_set(thirds, tmp_path):
         trials = [study.trial(OneColumn, {"column": column}) for column in (0, 1)]
         assert trials[0].validation_aurocs == [1, 0, 0]
         best, which = study.best_on_validation(trials)
-        assert which == [0, 1, 1]
+        assert which == [best.model(fold).column for fold in range(3)] == [0, 1, 1]
         right = best.test.decided == np.arange(24) % 2
         assert right.tolist() == [False] * 16 + [True] * 8
         assert best.report.metrics["accuracy"].value == pytest.approx(1 / 3)

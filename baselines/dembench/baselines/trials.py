@@ -1,6 +1,7 @@
 """The runs that a paper's experiments are made of: each fitted once, and kept under the output folder."""
 
 import io
+import pickle
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ from dembench.core.files import PathLike, sha256, text_sha256, write_text
 from dembench.core.folders import WORK_FOLDER, output_folder
 from dembench.core.integrity import refuse_changed_streams
 from dembench.core.labels import task_labels
+from dembench.core.model import Model
 from dembench.core.predictions import Predictions
 from dembench.core.progress import progress_bar
 from dembench.core.release import RECORDINGS, Release
@@ -44,6 +46,14 @@ class Trial:
     task: Task
     settings: dict[str, Any]  # all of them, defaults included
     folds: tuple[Finished, ...]
+    model_files: tuple[Path, ...]
+
+    def model(self, fold: int = 0) -> Model:
+        """The model that was fitted on a fold, for a look inside it."""
+        if self.folds[fold].model_checksum is None:
+            raise InputError(f"The model of fold {fold} was not saved. {' '.join(self.notes)}")
+        model: Model = pickle.loads(self.model_files[fold].read_bytes())
+        return model
 
     @cached_property
     def test(self) -> Predictions:
@@ -140,7 +150,8 @@ class Study:
                     or kept.finish(number, fit_fold(placed, self.release, chosen, fold, with_validation=True))
                 )
                 advance()
-        return Trial(self, chosen, values, tuple(done))
+        files = tuple(kept.workspace(number).with_name(f"fold-{number}.pkl") for number in range(len(folds)))
+        return Trial(self, chosen, values, tuple(done), files)
 
     def best_on_validation(self, trials: Sequence[Trial]) -> tuple[Trial, list[int]]:
         """In each fold, the trial with the highest validation AUROC there, and which that was.
@@ -155,7 +166,8 @@ class Study:
             )
         best: list[int] = aurocs.round(12).argmax(axis=0).tolist()
         folds = tuple(trials[at].folds[fold] for fold, at in enumerate(best))
-        return Trial(self, trials[0].task, trials[best[0]].settings, folds), best
+        files = tuple(trials[at].model_files[fold] for fold, at in enumerate(best))
+        return Trial(self, trials[0].task, trials[best[0]].settings, folds, files), best
 
     def compare(self, trials: Mapping[str, Trial]) -> Comparison:
         """Paired tests on the test predictions of trials on one of the release's own tasks."""
