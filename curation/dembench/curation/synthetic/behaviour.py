@@ -51,9 +51,9 @@ class Motion:
         targets = random.normal(0, [0.25 * habits.gaze, 0.08 * habits.gaze], (len(saccades) + 1, 2))
         gaze = targets[np.searchsorted(saccades, time)].clip(-1, 1)
 
-        talking = (1 + _wander(random, time, 0.1, 0.4)).clip(0, 1)
-        syllables = (0.5 + 0.35 * _wander(random, time, 2.0, 4.0)).clip(0, 1)
-        together = _wander(random, time, 0.1, 0.8)
+        talking = (1 + wander(random, time, 0.1, 0.4)).clip(0, 1)
+        syllables = (0.5 + 0.35 * wander(random, time, 2.0, 4.0)).clip(0, 1)
+        together = wander(random, time, 0.1, 0.8)
         return cls(
             time=time,
             blinks=blinks,
@@ -62,8 +62,8 @@ class Motion:
             mouth_open=(0.6 * habits.speech * talking * syllables).clip(0, 1),
             brows=0.25
             * habits.brows
-            * np.column_stack([together + _wander(random, time, 0.1, 0.8) for _ in "lr"]),
-            head=2.5 * habits.head * np.column_stack([_wander(random, time, 0.1, 0.9) for _ in "pyr"]),
+            * np.column_stack([together + wander(random, time, 0.1, 0.8) for _ in "lr"]),
+            head=2.5 * habits.head * np.column_stack([wander(random, time, 0.1, 0.9) for _ in "pyr"]),
         )
 
 
@@ -73,7 +73,7 @@ def _events(random: np.random.Generator, seconds: float, mean_gap: float, min_ga
     return times[times < seconds - min_gap / 2]
 
 
-def _wander(random: np.random.Generator, time: Floats, low_hz: float, high_hz: float) -> Floats:
+def wander(random: np.random.Generator, time: Floats, low_hz: float, high_hz: float) -> Floats:
     """Smooth noise with unit variance: a sum of sines within a band."""
     count = 12
     hertz, phase = random.uniform(low_hz, high_hz, count), random.uniform(0, 2 * np.pi, count)

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -11,19 +10,17 @@ from pathlib import Path
 import av
 import numpy as np
 
-from dembench.core.errors import InputError
 from dembench.core.files import PathLike, atomic_writer, write_text
 from dembench.core.folders import output_folder
 from dembench.core.parallel import parallel_map
 from dembench.core.stored import write_document
 from dembench.curation.synthetic.behaviour import Habits, Motion
 from dembench.curation.synthetic.drawing import Image, Looks, Scene, draw_frame
+from dembench.curation.synthetic.limits import check_cohort
 
 FPS = 25
 WIDTH, HEIGHT = 320, 240
-MAX_SUBJECTS = 10_000
 MAX_SECONDS = 3600
-MAX_EFFECT = 5
 
 
 @dataclass(frozen=True)
@@ -50,14 +47,7 @@ def synth_clips(
 
     Half of the subjects are labelled dementia. With `effect` 0 that changes nothing, and with 1 it is clear.
     """
-    for name, value, low, high in (
-        ("subjects", subjects, 2, MAX_SUBJECTS),
-        ("effect", effect, 0, MAX_EFFECT),
-        ("seconds", seconds, 1, MAX_SECONDS),
-        ("seed", seed, 0, math.inf),
-    ):
-        if not low <= value <= high:
-            raise InputError(f"{name} is {value}. Choose a value from {low} to {high}.")
+    check_cohort(subjects, effect, seed, seconds=(seconds, 1, MAX_SECONDS))
     folder = Path(out)
     takes = list(_takes(subjects, effect, seed))
     with output_folder(folder, "synthetic cohort", ("synth.json", "clips.csv", "videos", "truth")):
