@@ -16,6 +16,8 @@ from dembench.core.parallel import parallel_map
 from dembench.core.stored import write_document
 from dembench.curation.synthetic.behaviour import Habits, Motion
 from dembench.curation.synthetic.drawing import Image, Looks, Scene, draw_frame
+from dembench.curation.synthetic.limits import MAX_EFFECT as MAX_EFFECT
+from dembench.curation.synthetic.limits import MAX_SUBJECTS as MAX_SUBJECTS
 from dembench.curation.synthetic.limits import check_cohort
 
 FPS = 25
