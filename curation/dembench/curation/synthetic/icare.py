@@ -1,6 +1,5 @@
 """`synth icare`: activation sessions in the I-CARE layout, with their ratings and engagement coding."""
 
-import math
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -13,15 +12,15 @@ import pandas as pd
 from pydantic import Field
 
 from dembench.core.arrays import Floats
-from dembench.core.errors import InputError
 from dembench.core.files import PathLike, write_text
 from dembench.core.folders import output_folder
 from dembench.core.parallel import parallel_map
 from dembench.core.settings import Settings, check_settings
 from dembench.core.stored import write_document
 from dembench.curation.synthetic.behaviour import Habits, Motion
-from dembench.curation.synthetic.clips import HEIGHT, MAX_EFFECT, MAX_SUBJECTS, WIDTH, write_video
+from dembench.curation.synthetic.clips import HEIGHT, WIDTH, write_video
 from dembench.curation.synthetic.drawing import Looks, Scene, draw_frame
+from dembench.curation.synthetic.limits import check_cohort
 from dembench.curation.synthetic.openface import UNITS, draw_intensities, write_openface
 from dembench.curation.synthetic.openpose import seated_person, write_openpose
 from dembench.curation.synthetic.opensmile import made_up_descriptors, write_opensmile
@@ -78,13 +77,7 @@ def synth_icare(
     engaged. With `effect` 0 they do not, and with 1 it is clear.
     """
     chosen = check_settings(IcareSettings, settings)
-    for name, value, low, high in (
-        ("subjects", subjects, 2, MAX_SUBJECTS),
-        ("effect", effect, 0, MAX_EFFECT),
-        ("seed", seed, 0, math.inf),
-    ):
-        if not low <= value <= high:
-            raise InputError(f"{name} is {value}. Choose a value from {low} to {high}.")
+    check_cohort(subjects, effect, seed)
     root, (tables, sessions) = Path(out), _cohort(subjects, effect, seed, chosen)
     people = list(tables[0]["participant"])
     with output_folder(root, "synthetic cohort", ("synth.json", *_TABLES, *people)):

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from dembench.core.arrays import Floats
-from dembench.curation.synthetic.behaviour import _wander
+from dembench.curation.synthetic.behaviour import wander
 
 _JOINTS = 25
 _WRISTS = [4, 7]
@@ -35,7 +35,7 @@ def seated_person(
     joints, seen = np.zeros((len(time), _JOINTS, 3)), list(_SEATED)
 
     def drift(*shape: int) -> Floats:
-        lines = [_wander(random, time, 0.05, 0.6) for _ in range(np.prod(shape))]
+        lines = [wander(random, time, 0.05, 0.6) for _ in range(np.prod(shape))]
         return np.column_stack(lines).reshape(-1, *shape)
 
     joints[:, seen, :2] = np.array(list(_SEATED.values())) + 0.03 * drift(1, 2)

@@ -8,7 +8,7 @@ from scipy.io import wavfile
 
 from dembench.core.arrays import Booleans, Floats
 from dembench.core.files import atomic_writer
-from dembench.curation.synthetic.behaviour import _wander
+from dembench.curation.synthetic.behaviour import wander
 
 SAMPLE_RATE = 16_000
 _HARMONICS = 8
@@ -27,8 +27,8 @@ class Voice:
 
     @classmethod
     def draw(cls, random: np.random.Generator, time: Floats, pitch: Floats) -> "Voice":
-        syllables = (0.6 + 0.5 * _wander(random, time, 2.0, 4.0)).clip(0)
-        return cls(time, pitch * np.exp(0.04 * _wander(random, time, 0.3, 2.0)), _ROOM + 0.08 * syllables)
+        syllables = (0.6 + 0.5 * wander(random, time, 2.0, 4.0)).clip(0)
+        return cls(time, pitch * np.exp(0.04 * wander(random, time, 0.3, 2.0)), _ROOM + 0.08 * syllables)
 
 
 def write_voice(path: Path, voice: Voice, seconds: float, random: np.random.Generator) -> None:
