@@ -94,7 +94,7 @@ def to_datasets(
     streams: str | Sequence[str] = (),
     cut: Cut | None = None,
 ) -> "datasets.DatasetDict":
-    """A Dataset for each role that has recordings. A row's `streams` are read when it is, as in `to_torch`."""
+    """A Dataset for each role that has recordings. A row's `streams` are read when it is."""
     with needing_extras("A DatasetDict"):
         import datasets
     asked, reader = release.task(task), _Reader(_stream_names(release, streams), cut)
@@ -152,7 +152,7 @@ class _WithStreams:
     read: _Reader
 
     def __call__(self, batch: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        if len(batch) == 1 or not batch.get("id"):  # a single column is asked for, or no row
+        if not batch.get("id"):
             return batch
         arrays = [self.read(self.cases[name]) for name in batch["id"]]
         return batch | {name: [each[name] for each in arrays] for name in arrays[0]}

@@ -11,14 +11,16 @@ from dembench.core.arrays import Floats
 from dembench.core.errors import InputError
 from dembench.core.stream import Stream, StreamFile
 from dembench.curation.readers.clock import rows_within
+from dembench.curation.video.container import packets_of
 from dembench.curation.video.limits import MAX_SECONDS, refuse_oversized
-from dembench.curation.video.opening import declared_seconds, open_file, origin_seconds, truncated
+from dembench.curation.video.opening import declared_seconds, open_file, origin_seconds
+from dembench.curation.video.seeking import INDEXED
 
 # In these, a timestamp counts samples and a packet decodes alone. Any other is decoded from its beginning,
 # since a seek would land a few samples off or change the decoder's state.
 _EXACT_SEEKS = ("wav", "aiff", "flac")
+_UNKNOWN_BYTES = 0x7FFFF000  # from here up, a WAV's size is what a writer to a pipe puts in its place
 _GAP_SECONDS = 0.1  # a smaller jump in the timestamps is their rounding
-_MISSING_END_SECONDS = 0.5
 
 
 def read_audio(path: Path, file: StreamFile, cache: Path | None) -> Stream:
@@ -52,15 +54,13 @@ def _pieces(
     """Each decoded frame that reaches these rows, with the row of its first sample."""
     rate, origin, tick = track.rate, origin_seconds(container), float(track.time_base or 0)
     to_floats = av.AudioResampler("flt")
-    at, cut_off = None, False
+    at = None
     try:
         seekable = container.format.name in _EXACT_SEEKS and track.codec.name.startswith(("pcm", "flac"))
         if seekable and (target := min(rows.start / rate, declared_seconds(container)) - 1) > 0:
             container.seek(int((origin + target) / tick), stream=track)
-        for packet in container.demux(track):
-            cut_off = packet.is_corrupt if packet.size else cut_off
-            for frame in packet.decode():
-                assert isinstance(frame, av.AudioFrame)
+        for packet in packets_of(path, container, track, check_end=_declares_length(path, container)):
+            for frame in track.decode(packet):
                 stamped = (at or 0) if frame.pts is None else round((frame.pts * tick - origin) * rate)
                 if at is None or stamped > at + _GAP_SECONDS * rate:
                     at = stamped
@@ -70,14 +70,18 @@ def _pieces(
                     raise ValueError("its rate changes")
                 if at + frame.samples > rows.start:
                     (floats,) = to_floats.resample(frame)
-                    channels = floats.to_ndarray().reshape(frame.samples, -1)
+                    channels = np.asarray(floats.to_ndarray(), np.float32).reshape(frame.samples, -1)
                     yield at, channels @ np.full(channels.shape[1], 1 / channels.shape[1], np.float32)
                 at += frame.samples
     except (av.FFmpegError, ValueError) as error:
         reason = error.strerror if isinstance(error, av.FFmpegError) else error
         raise InputError(f"{path}: its sound cannot be decoded ({reason}). Get a new copy.") from None
-    declared = ((track.start_time or 0) + (track.duration or 0)) * tick - origin
-    if container.format.name.startswith(("mov", *_EXACT_SEEKS)) and (
-        cut_off or (at or 0) / rate < declared - _MISSING_END_SECONDS
-    ):
-        raise truncated(path, f"its sound breaks off at {(at or 0) / rate:.1f} s")
+
+
+def _declares_length(path: Path, container: InputContainer) -> bool:
+    """FFmpeg only estimates the length of other formats, such as MP3."""
+    if container.format.name == "wav":
+        with path.open("rb") as file:
+            size = file.read(4096).partition(b"data")[2][:4]
+        return 0 < int.from_bytes(size, "little") < _UNKNOWN_BYTES
+    return container.format.name.startswith((*_EXACT_SEEKS, *INDEXED))

@@ -1,11 +1,10 @@
 """The slices in one DICOM file: a single one, the tiles of a Siemens mosaic, or enhanced frames."""
 
-import math
 import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +39,7 @@ class Plane:
 
 
 def planes_in(path: Path) -> list[Plane]:
-    """None in a file that holds no picture, such as a DICOMDIR or a note."""
+    """A file has none if it holds no picture, such as a DICOMDIR or a note."""
     with _reading(path):
         try:
             header = pydicom.dcmread(path, stop_before_pixels=True)
@@ -49,6 +48,8 @@ def planes_in(path: Path) -> list[Plane]:
             if ending in ("dcm", "ima") or (not ending.isalpha() and path.stat().st_size < _HEAD_BYTES):
                 raise InvalidDicomError("it does not begin as one") from None
             return []
+        if not header:
+            raise EOFError("it is cut short")
         if "Image Storage" not in header.file_meta.MediaStorageSOPClassUID.name:
             return []
         if "PerFrameFunctionalGroupsSequence" in header:
@@ -129,15 +130,13 @@ def _plane(path: Path, tags: _Tags, index: int) -> Plane:
 
 
 def _tiles(whole: Plane, header: pydicom.Dataset) -> list[Plane]:
-    mosaic: Any = dicomwrappers.wrapper_from_data(header)  # type: ignore[no-untyped-call]
+    mosaic: Any = dicomwrappers.wrapper_from_data(header)
     if not mosaic.is_mosaic:
         raise ValueError("it is a mosaic, and Siemens's private header, which counts its slices, was removed")
     rows, columns, count = mosaic.image_shape
-    common = vars(whole) | {"tiles": math.isqrt(count - 1) + 1, "shape": (rows, columns)}
+    tile = replace(whole, tiles=mosaic.mosaic_size, shape=(rows, columns))
     step = mosaic.slice_normal * whole.thickness
-    return [
-        Plane(**common | {"index": at, "corner": mosaic.image_position + at * step}) for at in range(count)
-    ]
+    return [replace(tile, index=at, corner=mosaic.image_position + at * step) for at in range(count)]
 
 
 @contextmanager

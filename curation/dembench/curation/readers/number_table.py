@@ -1,13 +1,11 @@
-"""A few columns of numbers from a long, wide text file, which is read line by line.
-
-A CSV library splits every cell of a line. Here a line is split from either end only as far as a wanted cell.
-"""
+"""A few columns of numbers from a long, wide text file, which is read a block at a time."""
 
 import csv
+import io
 import math
-from array import array
+import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -15,20 +13,24 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from dembench.core.arrays import Floats, Integers
+from dembench.core.arrays import Booleans, Floats, Integers
 from dembench.core.attributes import PLACEHOLDERS
 from dembench.core.errors import InputError
 from dembench.core.stream import Span
+from dembench.curation.readers.plain_block import COMMENT_MARKS, Irregular, PlainBlock
 
+BYTE_ORDER_MARK = "\ufeff"
+_BLOCK_BYTES = 2**22
 _LINES_ABOVE_HEADER = 50
 _LONGEST_HEADER = 2**17 - 1
 _SEPARATORS = ",;\t|"
+_TIMEDELTA = re.compile(r"(\d+) days (\d\d):(\d\d):(\d\d(?:\.\d+)?)")  # as pandas writes one
 
 
 class Rows(NamedTuple):
     lines: Integers  # of every row in the file
     times: Floats  # likewise
-    read: Integers  # the rows that have values
+    read: Booleans  # the rows that have values
     values: Floats
 
 
@@ -40,120 +42,122 @@ class NumberTable:
     header_line: int
     quote: str = '"'
 
-    def read(
-        self,
-        columns: Sequence[int],
-        clock: int | None,
-        window: Span,
-        seconds: Callable[[str], float] = float,
-    ) -> Rows:
+    def read(self, columns: Sequence[int], clock: int | None, window: Span) -> Rows:
         """The values of rows whose time is in the window or is 0, as all are without a `clock` column."""
-        time_cell, value_cells = self._picker([] if clock is None else [clock]), self._picker(columns)
-        lines, times, read, values = array("q"), array("d"), array("q"), array("f")
-        for number, line in self._lines():
-            time = 0.0
-            if clock is not None:
-                try:
-                    time = seconds(time_cell(line)[0])
-                except ValueError:
-                    time = self._number(time_cell(line)[0], number, clock)
-                if not math.isfinite(time):
-                    raise InputError(f"{self.path}, line {number}: the row has no time. Restore the file.")
-            if time == 0 or window[0] <= time < window[1]:
-                cells = value_cells(line)
-                try:
-                    values.fromlist(list(map(float, cells)))
-                except ValueError:
-                    values.fromlist(
-                        [self._number(c, number, at) for c, at in zip(cells, columns, strict=True)]
-                    )
-                read.append(len(times))
-            lines.append(number)
-            times.append(time)
-        if not times:
-            raise InputError(f"{self.path} has a header and no rows. Extract the features again.")
-        return Rows(
-            np.array(lines), np.array(times), np.array(read, int), np.reshape(values, (-1, len(columns)))
-        )
-
-    def _lines(self) -> Iterator[tuple[int, str]]:
-        """Each row, without quotes and with as many cells as the header."""
-        separator, separators = self.separator, len(self.names) - 1
+        parts, line = [], self.header_line + 1
         with text_file(self.path) as file:
-            for number, line in islice(enumerate(file, start=1), self.header_line, None):
-                if line[0].isdigit() and self.quote not in line and line.count(separator) == separators:
-                    yield number, line
-                elif line.strip(f"{separator}{self.quote} \n") and line[0] not in "%#@":
-                    cells = self._cells(line, number)
-                    if cells[-1].strip() != self.names[-1] or list(map(str.strip, cells)) != self.names:
-                        yield number, separator.join(cells)
+            for text, size in _blocks(file, self.header_line):
+                try:
+                    part = self._plain(text, line, columns, clock, window)
+                    line += len(part.lines)
+                except Irregular:
+                    lines = list(io.StringIO(text[:size].decode(), newline=None))
+                    part = self._irregular(lines, line, columns, clock, window)
+                    line += len(lines)
+                parts.append(part)
+        if not any(len(part.lines) for part in parts):
+            raise InputError(f"{self.path} has a header and no rows. Extract the features again.")
+        rows = Rows(*map(np.concatenate, zip(*parts, strict=True)))
+        if len(timeless := rows.lines[~np.isfinite(rows.times)]):
+            raise InputError(f"{self.path}, line {timeless[0]}: the row has no time. Restore the file.")
+        return rows
+
+    def _plain(
+        self, text: bytes, first: int, columns: Sequence[int], clock: int | None, window: Span
+    ) -> Rows:
+        block = PlainBlock(text, self.separator, len(self.names))
+        rows = np.arange(block.lines)
+        times = np.zeros(len(rows)) if clock is None else block.numbers(rows, [clock])[:, 0]
+        read = _is_wanted(times, window)
+        return Rows(first + rows, times, read, _single(block.numbers(rows[read], columns)))
+
+    def _irregular(
+        self, lines: list[str], first: int, columns: Sequence[int], clock: int | None, window: Span
+    ) -> Rows:
+        numbered = ((number, self._cells(line, number)) for number, line in enumerate(lines, first))
+        rows = {number: cells for number, cells in numbered if cells}
+        times = np.array([0.0 if clock is None else self._number(rows[line], line, clock) for line in rows])
+        numbers, read = np.array(list(rows), int), _is_wanted(times, window)
+        values = [self._number(rows[line], line, at) for line in numbers[read].tolist() for at in columns]
+        return Rows(numbers, times, read, _single(np.reshape(values, (-1, len(columns)))))
 
     def _cells(self, line: str, number: int) -> list[str]:
-        width = len(self.names)
+        """There are none in a line that is blank, a comment, or the header again."""
+        if line[0] in COMMENT_MARKS or not line.strip(f"{self.separator}{self.quote} \n"):
+            return []
         try:
-            cells = split_cells(line, self.separator, self.quote)
+            cells = _split(line, self.separator, self.quote)
         except csv.Error as error:
             raise InputError(f"{self.path}, line {number}: {error}. Restore the file.") from None
-        if len(cells) < width or "".join(cells[width:]).strip():
+        width = len(self.names)
+        if len(cells) < width or any(cells[width:]):
             raise InputError(
                 f"{self.path}, line {number}: {len(cells)} cells under a header of {width}. "
                 "The file is cut short or damaged. Restore it, or extract the features again."
             )
-        if line.count(self.separator) >= width:  # some lie within quotes
-            return [cell.replace(self.separator, "/") for cell in cells[:width]]
-        return cells
+        return [] if cells == self.names else cells
 
-    def _picker(self, columns: Sequence[int]) -> Callable[[str], list[str]]:
-        width, separator = len(self.names), self.separator
-        # The widest run of unwanted columns is never split.
-        edges = [-1, *sorted(columns), width]
-        before = max(range(len(edges) - 1), key=lambda at: edges[at + 1] - edges[at])
-        left, right = edges[before] + 1, width - edges[before + 1]
-        places = [at if at < left else at - width for at in columns]
-
-        def pick(line: str) -> list[str]:
-            cells = line.split(separator, left) if left else []
-            if right:
-                cells += line.rsplit(separator, right)
-            return [cells[at] for at in places]
-
-        return pick
-
-    def _number(self, cell: str, line: int, column: int) -> float:
-        text = cell.strip()
-        if not text or text.casefold() in (*PLACEHOLDERS, "-nan(ind)"):  # the last is Windows's NaN
+    def _number(self, cells: list[str], line: int, column: int) -> float:
+        cell = cells[column]
+        with suppress(ValueError):
+            return float(cell.replace(",", "."))
+        if not cell or cell.casefold() in (*PLACEHOLDERS, "-nan(ind)"):  # the last is Windows's NaN
             return math.nan
-        try:
-            return float(text.replace(",", "."))
-        except ValueError:
-            raise InputError(
-                f"{self.path}, line {line}: {self.names[column]} is not a number. "
-                "Restore the file, or extract the features again."
-            ) from None
+        if match := _TIMEDELTA.fullmatch(cell):
+            days, hours, minutes, seconds = map(float, match.groups())
+            return round(((days * 24 + hours) * 60 + minutes) * 60 + seconds, 9)
+        raise InputError(
+            f"{self.path}, line {line}: {self.names[column]} is '{cell[:40]}', which is not a number. "
+            "Restore the file, or extract the features again."
+        )
 
 
 def find_table(path: Path, is_header: Callable[[list[str]], bool]) -> NumberTable | None:
     """The table under the first line that names its columns. Nothing below that line is read."""
     with text_file(path) as file:
         for number in range(1, _LINES_ABOVE_HEADER + 2):
-            line = file.readline(_LONGEST_HEADER)
+            line = file.readline(_LONGEST_HEADER).removeprefix(BYTE_ORDER_MARK)
             separator = max(_SEPARATORS, key=line.count)
-            names = [cell.strip() for cell in split_cells(line, separator, '"')]
-            if is_header(names):
+            if is_header(names := _split(line, separator, '"')):
                 return NumberTable(path, names, separator, number)
     return None
 
 
-def split_cells(line: str, separator: str, quote: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True), [])
-
-
 @contextmanager
 def text_file(path: Path) -> Iterator[TextIO]:
+    """Line ends and a byte order mark are left as they are, so that bytes can be counted."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open(encoding="utf-8", newline="") as file:
             yield file
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8', or restore it.") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+
+
+def _blocks(file: TextIO, skipped_lines: int) -> Iterator[tuple[bytes, int]]:
+    """Some bytes, and how many of them are whole lines. The next block begins after those."""
+    start = sum(len(line.encode()) for line in islice(file, skipped_lines))
+    while True:
+        file.buffer.seek(start)
+        if not (text := file.buffer.read(_BLOCK_BYTES)):
+            return
+        if b"\n" not in text:
+            text += file.buffer.readline()
+        size = text.rfind(b"\n") + 1 or len(text)
+        yield text, size
+        start += size
+
+
+def _split(line: str, separator: str, quote: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True), [])
+    return list(map(str.strip, cells))
+
+
+def _is_wanted(times: Floats, window: Span) -> Booleans:
+    return np.asarray((times == 0) | ((window[0] <= times) & (times < window[1])))
+
+
+def _single(values: Floats) -> Floats:
+    with np.errstate(over="ignore"):  # a number that is too large becomes infinite, and so invalid
+        return values.astype(np.float32)

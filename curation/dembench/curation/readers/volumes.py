@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from nibabel import orientations
@@ -29,11 +29,10 @@ def volume_stream(
     `voxels` gives the stored array of that `shape`, at the first read. `affine` takes its indices to RAS
     millimetres. Axes are only swapped and flipped, so an oblique scan stays oblique.
     """
-    nibabel: Any = orientations  # it has no annotations
-    if not np.isfinite(affine).all() or np.isnan(turn := nibabel.io_orientation(affine)).any():
+    if not np.isfinite(affine).all() or np.isnan(turn := orientations.io_orientation(affine)).any():
         raise InputError(f"{path} does not say which way up it is. Convert the scan again.")
     x, y, z = (shape[axis] for axis in np.argsort(turn[:, 0]))
-    to_height = (affine @ nibabel.inv_ornt_aff(turn, shape))[2]
+    to_height = (affine @ orientations.inv_ornt_aff(turn, shape))[2]
     heights = to_height @ [(x - 1) / 2, (y - 1) / 2, 0, 1] + to_height[2] * np.arange(z)
     values = LazyRows(_Slices(voxels, turn, *scaling), range(z), (y, x, *shape[3:]), np.dtype(np.float32))
     return Stream(values, heights, np.ones(z, bool), (), "slice")
@@ -64,5 +63,5 @@ class _Slices:
 
     @cached_property
     def _upright(self) -> Pixels:
-        turned: Pixels = orientations.apply_orientation(self.voxels(), self.turn)  # type: ignore[no-untyped-call]
+        turned: Pixels = orientations.apply_orientation(self.voxels(), self.turn)
         return np.asarray(turned).swapaxes(0, 2)

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -76,26 +77,34 @@ def packet_times(path: Path, start: float, end: float | None) -> list[float]:
         return sorted(times)
 
 
-def _frames(path: Path, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
-    """Decode past a damaged packet, as players do, but refuse a file that ends early."""
+def packets_of(
+    path: Path, container: InputContainer, stream: av.stream.Stream, *, check_end: bool = True
+) -> Iterator[Any]:
+    """One track's packets. After the last, refuse a file that ends early."""
     end, cut_off = 0.0, False
     ticks = [float(track.time_base or 0) for track in container.streams]
+    for packet in container.demux():  # every track, since the declared duration is the longest one's
+        if packet.pts is not None:
+            end = max(end, (packet.pts + (packet.duration or 0)) * ticks[packet.stream.index])
+        if packet.size:
+            cut_off = packet.is_corrupt
+        if packet.stream is stream:
+            yield packet
+    declared = (container.duration or 0) / av.time_base
+    if check_end and 0 < end < declared - _MISSING_END_SECONDS:
+        raise truncated(path, f"it ends at {end:.1f} s of {declared:.1f} s")
+    if check_end and cut_off:
+        raise truncated(path, "it ends in the middle of a frame")
+
+
+def _frames(path: Path, container: InputContainer, stream: VideoStream) -> Iterator[av.VideoFrame]:
+    """Decode past a damaged packet, as players do."""
     try:
-        for packet in container.demux():  # every track, since the declared duration is the longest one's
-            if packet.pts is not None:
-                end = max(end, (packet.pts + (packet.duration or 0)) * ticks[packet.stream.index])
-            if packet.size:
-                cut_off = packet.is_corrupt
-            if packet.stream is stream:
-                with suppress(av.InvalidDataError):
-                    yield from stream.decode(packet)
+        for packet in packets_of(path, container, stream):
+            with suppress(av.InvalidDataError):
+                yield from stream.decode(packet)
     except av.FFmpegError as error:
         raise VideoError(path, "unreadable", f"Decoding failed: {error.strerror}. Get a new copy.") from None
-    declared = (container.duration or 0) / av.time_base
-    if 0 < end < declared - _MISSING_END_SECONDS:
-        raise truncated(path, f"it ends at {end:.1f} s of {declared:.1f} s")
-    if cut_off:
-        raise truncated(path, "it ends in the middle of a frame")
 
 
 def _timed(

@@ -1,7 +1,7 @@
 """Pictures from a folder of numbered JPEG frames."""
 
 import re
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
@@ -37,20 +37,25 @@ def frame_times(files: Sequence[Path], fps: float) -> list[float]:
 
 def read_folder(folder: Path, start: float, fps: float) -> Generator[Picture]:
     """Yield pictures from about `start`, leaving out any that are damaged."""
+    files = frame_files(folder)
+    timed = zip(files, frame_times(files, fps), strict=True)
+    yield from read_frames((path, time) for path, time in timed if time >= start - 1 / fps)
+
+
+def read_frames(timed: Iterable[tuple[Path, float]]) -> Generator[Picture]:
+    """The picture in each of these files that is not damaged."""
     decoder = av.VideoCodecContext.create("mjpeg", "r")
     assert isinstance(decoder, av.VideoCodecContext)
     decoder.options = dict(DECODER_OPTIONS)
-    files = frame_files(folder)
-    for path, time in zip(files, frame_times(files, fps), strict=True):
-        if time < start - 1 / fps:
-            continue
+    for path, time in timed:
         try:
             content = path.read_bytes()
             frames = decoder.decode(av.Packet(content)) if content else []
         except av.FFmpegError:
             continue
         except OSError as error:
-            raise VideoError(folder, "unreadable", f"{path.name} cannot be read: {error.strerror}.") from None
+            reason = f"{path.name} cannot be read: {error.strerror}."
+            raise VideoError(path.parent, "unreadable", reason) from None
         for frame in frames:
             yield Picture(time, View.of(frame, float(decoder.sample_aspect_ratio or 1)), frame)
 
