@@ -35,7 +35,7 @@ class PromptSynthSettings(Settings):
     tasks: Annotated[tuple[Annotated[str, Field(pattern=r"^[a-z0-9_]{1,40}$")], ...], Field(min_length=1)] = (
         "free_talk",
     )
-    seconds: Annotated[float, Field(ge=0.5, le=MAX_SECONDS)] = 8.0
+    seconds: Annotated[float, Field(ge=0.5, le=MAX_SECONDS)] = 5.0
     lighting: Annotated[float, Field(ge=0, le=1)] = 0.0  # 1 films the dementia group in a dim, side-lit room
 
 

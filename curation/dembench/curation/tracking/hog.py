@@ -12,6 +12,7 @@ SIDE = 112  # of a face, in pixels
 CELL = 8
 CELLS = SIDE // CELL - 2  # along a side of the descriptor; the outer ring only normalises
 CHANNELS = 31
+HOG_VALUES = CELLS * CELLS * CHANNELS
 
 _DIRECTIONS = 18
 _TILES = SIDE // CELL + 1  # along a side. A tile lies between four cells' centres, and votes in those cells.

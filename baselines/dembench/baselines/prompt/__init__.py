@@ -1,0 +1,1 @@
+"""The three systems of the PROMPT paper. See docs/prompt.md."""
