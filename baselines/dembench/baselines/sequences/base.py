@@ -1,15 +1,18 @@
 """What the sequence baselines share: windows of the signals, scaled by the training set."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
+from torch import nn
 
 from dembench.baselines.fitted import Usable
 from dembench.baselines.microdynamics.extraction import case_signals, prepare_signals
 from dembench.baselines.microdynamics.signals import GRID_HZ, SignalSettings
+from dembench.baselines.sequences.layers import RandomStart
 from dembench.baselines.training.examples import Examples
 from dembench.baselines.training.model import DeepBaseline
 from dembench.baselines.training.plan import Plan
@@ -34,6 +37,9 @@ class SequenceBaseline(DeepBaseline[Windowed], SignalSettings):
     hop_seconds: Annotated[float, Field(gt=0, le=3600)] = 2.0
     jobs: int | None = None
 
+    @abstractmethod
+    def _architecture(self, classes: int) -> nn.Module: ...
+
     @property
     def _steps(self) -> int:
         return round(self.window_seconds * GRID_HZ / _ROWS_PER_STEP)
@@ -55,6 +61,9 @@ class SequenceBaseline(DeepBaseline[Windowed], SignalSettings):
 
     def _advice(self) -> str:
         return "Shorten the window, as with --set window_seconds=2."
+
+    def _build(self, classes: int) -> nn.Module:
+        return nn.Sequential(RandomStart(), self._architecture(classes))
 
     def _plan(self) -> Plan:
         return replace(super()._plan(), balanced=True)  # one class may have far longer clips

@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor, nn
 
+from dembench.baselines.sequences.layers import class_layer
+
 _KERNELS = 40, 20, 10
 _MODULES_PER_BLOCK = 3
 
@@ -20,7 +22,7 @@ class InceptionEnsemble(nn.Module):
                 *(_Block(width if depth else channels, filters) for depth in range(blocks)),
                 nn.AdaptiveAvgPool1d(1),
                 nn.Flatten(),
-                nn.Linear(width, classes),
+                class_layer(width, classes),
             )
             for _ in range(members)
         )

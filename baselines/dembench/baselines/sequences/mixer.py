@@ -2,6 +2,8 @@
 
 from torch import Tensor, nn
 
+from dembench.baselines.sequences.layers import class_layer
+
 
 class MixerNetwork(nn.Module):
     """The temporal projection gives one step for each channel, and a linear layer classifies those."""
@@ -14,7 +16,7 @@ class MixerNetwork(nn.Module):
         self.projection = nn.Linear(steps, 1)
         # A window starts anywhere in a clip, so at first no step counts for more than another.
         nn.init.constant_(self.projection.weight, 1 / steps)
-        self.head = nn.Linear(channels, classes)
+        self.head = class_layer(channels, classes)
 
     def forward(self, windows: Tensor) -> Tensor:
         logits: Tensor = self.head(self.projection(self.layers(windows).mT).squeeze(2))

@@ -25,7 +25,7 @@ class InceptionTime(SequenceBaseline):
     blocks: Few = 2  # of three Inception modules and a shortcut
     filters: Width = 32
 
-    def _build(self, classes: int) -> nn.Module:
+    def _architecture(self, classes: int) -> nn.Module:
         return InceptionEnsemble(
             self._channels, classes, members=self.members, blocks=self.blocks, filters=self.filters
         )
@@ -38,7 +38,7 @@ class TSMixer(SequenceBaseline):
     dropout: Dropout = 0.3
     learning_rate: Rate = 3e-3
 
-    def _build(self, classes: int) -> nn.Module:
+    def _architecture(self, classes: int) -> nn.Module:
         return MixerNetwork(
             self._steps, self._channels, classes, layers=self.layers, hidden=self.hidden, dropout=self.dropout
         )
@@ -73,7 +73,7 @@ class PatchTST(_Transformer):
     patch_steps: Count = 16
     stride_steps: Count = 8
 
-    def _build(self, classes: int) -> nn.Module:
+    def _architecture(self, classes: int) -> nn.Module:
         patch, stride = min(self.patch_steps, self._steps), min(self.stride_steps, self._steps)
         shape = self._steps, self._channels, classes
         return PatchNetwork(*shape, patch=patch, stride=stride, dropout=self.dropout, **self._sizes())
@@ -81,7 +81,7 @@ class PatchTST(_Transformer):
 
 @dataclass(kw_only=True)
 class ITransformer(_Transformer):
-    def _build(self, classes: int) -> nn.Module:
+    def _architecture(self, classes: int) -> nn.Module:
         return InvertedNetwork(self._steps, self._channels, classes, dropout=self.dropout, **self._sizes())
 
 
@@ -93,7 +93,7 @@ class TimesNet(SequenceBaseline):
     kernels: Few = 6
     dropout: Dropout = 0.1
 
-    def _build(self, classes: int) -> nn.Module:
+    def _architecture(self, classes: int) -> nn.Module:
         return TimesNetwork(
             self._steps,
             self._channels,

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d, gelu, pad
 
+from dembench.baselines.sequences.layers import class_layer
+
 
 class TimesNetwork(nn.Module):
     position: Tensor
@@ -28,7 +30,7 @@ class TimesNetwork(nn.Module):
             *(nn.Sequential(TimesBlock(width, periods, kernels), nn.LayerNorm(width)) for _ in range(layers)),
         )
         self.head = nn.Sequential(
-            nn.GELU(), nn.Dropout(dropout), nn.Flatten(), nn.Linear(steps * width, classes)
+            nn.GELU(), nn.Dropout(dropout), nn.Flatten(), class_layer(steps * width, classes)
         )
 
     def forward(self, windows: Tensor) -> Tensor:
@@ -52,7 +54,7 @@ class TimesBlock(nn.Module):
         first, second, total = self.first.merged(), self.second.merged(), series
         for period in periods.unique().tolist():
             (rows,) = (periods == period).any(dim=1).nonzero(as_tuple=True)
-            folded = pad(series[rows].mT, (0, -steps % period)).unflatten(2, (-1, period))
+            folded = torch.unflatten(pad(series[rows].mT, (0, -steps % period)), 2, (-1, period))
             unfolded = _convolved(gelu(_convolved(folded, *first)), *second).flatten(2)[..., :steps].mT
             share = (shares * (periods == period)).sum(dim=1)[rows]
             total = total.index_add(0, rows, unfolded * share[:, None, None])

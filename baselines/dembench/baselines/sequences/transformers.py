@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from dembench.baselines.sequences.layers import class_layer
+
 
 class PatchNetwork(nn.Module):
     """PatchTST (Nie et al. 2023). Every channel passes alone through one encoder, as overlapping patches."""
@@ -101,4 +103,4 @@ class _TokenNorm(nn.BatchNorm1d):
 
 
 def _flat_head(features: int, classes: int, dropout: float) -> nn.Module:
-    return nn.Sequential(nn.Flatten(), nn.Dropout(dropout), nn.Linear(features, classes))
+    return nn.Sequential(nn.Flatten(), nn.Dropout(dropout), class_layer(features, classes))
