@@ -1,0 +1,1 @@
+"""The analysis page: a video with its mesh, traces, stability map and score. See docs/view.md."""
