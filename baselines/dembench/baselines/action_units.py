@@ -79,12 +79,8 @@ def action_units(case: Case, name: str) -> Stream | None:
     return Stream(kept["values"], kept["time"], kept["valid"], INTENSITIES)
 
 
-def action_unit_presence(case: Case, name: str) -> Stream | None:
-    """0 or 1. An estimated unit is present from an intensity of 1, and AU28 never is."""
-    if name == OPENFACE:
-        return case.stream("action_unit_presence") if "action_unit_presence" in case.streams else None
-    if (units := action_units(case, name)) is None:
-        return None
+def estimate_presence(units: Stream) -> Stream:
+    """0 or 1 for estimated units. One is present from an intensity of 1, and AU28 never is."""
     present = np.insert(units.values >= _PRESENT, PRESENCES.index("AU28_c"), False, axis=1)
     return replace(units, values=present.astype(np.float32), channels=PRESENCES)
 
