@@ -84,7 +84,7 @@ def test_a_cell_that_moved_to_another_line_is_noticed():
         TABLE.replace(" ", "").rstrip(),
         TABLE.replace(" ", "  ").replace("\n", "\r\n"),
         TABLE.replace("\n", "\r"),
-        "\ufeff" + TABLE,
+        "\ufeff" + TABLE + "# checked\n",
         "Visité\n\n" + TABLE.replace("\n", "\n,,,,,,,\n\n"),
         TABLE.replace(", ", ";").replace(".", ","),
         '"' + TABLE.replace(", ", '","').replace("\n", '"\n"')[:-1],
@@ -114,6 +114,7 @@ def test_openface_on_a_folder_of_pictures_is_timed_by_frame(tmp_path):
     [
         (TABLE[:-12], "line 4: 7 cells"),
         (TABLE.replace("0.75", "high"), "line 4: AU01_r is 'high'"),
+        (TABLE.replace("\n2,", "\n#REF!,"), "line 3: frame is '#REF!'"),
         (TABLE.replace("0.040", ""), "line 3: the row has no time"),
         (TABLE.replace("0.080", "0.020"), "line 4: time does not go on"),
         (TABLE.replace("2, 0, 0.040", "1, 1, 0.000"), "several faces"),
@@ -124,7 +125,7 @@ def test_openface_on_a_folder_of_pictures_is_timed_by_frame(tmp_path):
         (TABLE.encode("utf-16"), "not UTF-8"),
         (TABLE.encode().ljust(9000, b"\n") + b"4, 0, 1, 1, 1, \xff, 0, 0\n", "not UTF-8"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_openface_file_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=f"face.csv.*{message}"):

@@ -90,6 +90,8 @@ class NumberTable:
         except csv.Error as error:
             raise InputError(f"{self.path}, line {number}: {error}. Restore the file.") from None
         width = len(self.names)
+        if len(cells) < width and line[0] == "#":  # a whole row that begins so holds a spreadsheet's error
+            return []
         if len(cells) < width or any(cells[width:]):
             raise InputError(
                 f"{self.path}, line {number}: {len(cells)} cells under a header of {width}. "

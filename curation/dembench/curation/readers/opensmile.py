@@ -71,4 +71,4 @@ def _one_run(path: Path, rows: Rows) -> Integers:
                 "appends to a file that exists, so delete this one and extract the recording once."
             )
     # Its last row, which smoothing pads, repeats the time of the one before.
-    return longest[np.diff(times[longest], prepend=-np.inf) > 0]
+    return np.asarray(longest[np.diff(times[longest], prepend=-np.inf) > 0])

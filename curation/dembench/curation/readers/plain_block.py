@@ -13,7 +13,7 @@ from pyarrow import compute
 
 from dembench.core.arrays import Floats, Integers
 
-COMMENT_MARKS = "%#@"
+COMMENT_MARKS = "%@"  # ARFF's
 _WORD = 64
 
 
