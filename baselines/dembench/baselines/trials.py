@@ -150,8 +150,7 @@ class Study:
                     or kept.finish(number, fit_fold(placed, self.release, chosen, fold, with_validation=True))
                 )
                 advance()
-        files = tuple(kept.workspace(number).with_name(f"fold-{number}.pkl") for number in range(len(folds)))
-        return Trial(self, chosen, values, tuple(done), files)
+        return Trial(self, chosen, values, tuple(done), tuple(map(kept.model_file, range(len(folds)))))
 
     def best_on_validation(self, trials: Sequence[Trial]) -> tuple[Trial, list[int]]:
         """In each fold, the trial with the highest validation AUROC there, and which that was.

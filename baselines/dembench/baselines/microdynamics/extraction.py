@@ -6,7 +6,8 @@ from dataclasses import fields
 from pathlib import Path
 
 from dembench.baselines.microdynamics.geometry import TRACES, face_traces
-from dembench.baselines.microdynamics.signals import CHANNELS, SignalSettings, trace_signals
+from dembench.baselines.microdynamics.prosody import audio_envelope
+from dembench.baselines.microdynamics.signals import SignalSettings, trace_signals
 from dembench.core.cache import Arrays, cached
 from dembench.core.errors import InputError
 from dembench.core.model import Case
@@ -14,7 +15,7 @@ from dembench.core.parallel import parallel_map
 from dembench.core.stream import Stream
 
 # Raise this when the traces or the signals are worked out differently.
-VERSION = 2
+VERSION = 4
 _FACE = "landmarks", "pose"
 
 
@@ -22,8 +23,12 @@ def case_signals(case: Case, settings: SignalSettings | None = None) -> Stream:
     """`channel_signals` of a case, valid only within its usable spans."""
     chosen = settings or SignalSettings()
     key = VERSION, {field.name: getattr(chosen, field.name) for field in fields(SignalSettings)}
-    path = case.cache_file("microdynamics-signals", _FACE, key)
-    return _cached_stream(path, lambda: trace_signals(case_traces(case), chosen), CHANNELS)
+    path = case.cache_file("microdynamics-signals", [*_FACE, *["audio"] * chosen.prosody], key)
+
+    def signals() -> Stream:
+        return trace_signals(case_traces(case), chosen, _envelope(case) if chosen.prosody else None)
+
+    return _cached_stream(path, signals, chosen.channel_names)
 
 
 def case_traces(case: Case) -> Stream:
@@ -32,13 +37,18 @@ def case_traces(case: Case) -> Stream:
 
 
 def prepare_signals(cases: Sequence[Case], jobs: int | None = None, progress: bool = False) -> None:
-    """Fill the cache in parallel for cases that must be tracked first. For the rest, workers would not pay."""
+    """Fill the cache in parallel for cases that must be tracked first. The rest are too quick to share."""
     untracked = []
     for case in cases:
         with suppress(InputError, KeyError):  # reported when the case is read
             if case.streams["landmarks"].format != "npz" and not _traces_file(case).exists():
                 untracked.append(case)
     parallel_map(_trace, untracked, jobs=jobs, on_crash=_skip, progress="Tracking" if progress else None)
+
+
+def _envelope(case: Case) -> Stream:
+    path = case.cache_file("microdynamics-envelope", ["audio"], VERSION)
+    return _cached_stream(path, lambda: audio_envelope(case.stream("audio")), ("loudness",))
 
 
 def _trace(case: Case) -> None:

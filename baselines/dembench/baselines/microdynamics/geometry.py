@@ -1,4 +1,4 @@
-"""What the face is doing in each frame, with the head's place, size and turn and the camera's shake taken out."""
+"""What the face is doing in each frame, with the head's pose and the camera's shake taken out."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ TRACES = ("eyes", "mouth", "brows", "gaze_x", "gaze_y", "pitch", "yaw", "roll")
 _OUTER_CORNERS, _INNER_CORNERS = [33, 263], [133, 362]
 _UPPER_LIDS, _LOWER_LIDS = [[160, 159, 158], [385, 386, 387]], [[144, 145, 153], [380, 374, 373]]
 _IRISES = [468, 473]
-_BROWS = [[63, 105, 66], [293, 334, 296]]
+_BROWS = [[70, 63, 105, 66, 107, 46, 53, 52, 65, 55], [300, 293, 334, 296, 336, 276, 283, 282, 295, 285]]
 _UPPER_LIP, _LOWER_LIP, _CHIN, _NOSE_BASE = 13, 14, 152, 2
 _FRAMES_AT_ONCE = 2000
 
@@ -60,12 +60,12 @@ def measure_geometry(landmarks: Floats) -> Geometry:
     eye_centres = (outer + inner) / 2
     eye_width = np.abs(along(across, outer - inner)).mean(axis=1)
     lid_gap = along(down, at(_LOWER_LIDS) - at(_UPPER_LIDS)).mean(axis=(1, 2))
-    brow_heights = along(down, eye_centres - at(_BROWS).mean(axis=2))
+    brows = at(_BROWS).mean(axis=2)
     iris_offset = (at(_IRISES) - eye_centres).mean(axis=1)
     return Geometry(
         eye_opening=lid_gap / eye_width,
         mouth_opening=along(down, at(_LOWER_LIP) - at(_UPPER_LIP) + at(_CHIN) - at(_NOSE_BASE)) / 2,
-        brow_difference=brow_heights[:, 0] - brow_heights[:, 1],
+        brow_difference=along(down, brows[:, 1] - brows[:, 0]),
         gaze=np.column_stack([along(across, iris_offset), along(down, iris_offset)]) / eye_width[:, None],
     )
 

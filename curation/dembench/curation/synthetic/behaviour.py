@@ -22,7 +22,7 @@ class Habits:
     @classmethod
     def draw(cls, random: np.random.Generator, effect: float) -> "Habits":
         """The planted effect is a wandering gaze with less speech movement. It is no claim about dementia."""
-        planted = effect * np.array([0.0, 0.45, -0.35, 0.0, 0.0])
+        planted = effect * np.array([0.0, 0.65, -0.35, 0.0, 0.0])
         return cls(*np.exp(planted + random.normal(0, 0.2, planted.size)).tolist())
 
 
@@ -51,7 +51,8 @@ class Motion:
         targets = random.normal(0, [0.25 * habits.gaze, 0.08 * habits.gaze], (len(saccades) + 1, 2))
         gaze = targets[np.searchsorted(saccades, time)].clip(-1, 1)
 
-        talking = (1 + wander(random, time, 0.1, 0.4)).clip(0, 1)
+        # Someone with less speech movement also pauses more, up to half of the time.
+        talking = (max(0, 2 * habits.speech - 1) + wander(random, time, 0.1, 0.4)).clip(0, 1)
         syllables = (0.5 + 0.35 * wander(random, time, 2.0, 4.0)).clip(0, 1)
         together = wander(random, time, 0.1, 0.8)
         return cls(
