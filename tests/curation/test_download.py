@@ -12,13 +12,14 @@ from servers import Reply
 from videos import face_frames, write, write_audio
 
 from dembench.core import InputError
-from dembench.curation import curate, verify
+from dembench.curation import curate, sourcing, verify
 from dembench.curation.download import client
 from dembench.curation.download.failures import classify
 from dembench.curation.download.fetching import fetch_links
 from dembench.curation.download.links import parse_link
 from dembench.curation.download.pacing import retry_after_seconds
 from dembench.curation.download.store import Downloads
+from dembench.curation.reasons import Refusal
 from dembench.curation.settings import DownloadSettings
 
 WATCH = "https://www.youtube.com/watch?v=-aB3_xYz01Q"
@@ -236,3 +237,16 @@ def test_a_licence_is_kept_only_where_the_page_states_one():
     assert client.page_facts({"license": "Creative Commons", "title": None}) == {
         "licence": "Creative Commons"
     }
+
+
+def test_a_span_that_does_not_decode_leaves_the_others_their_download(site, tmp_path, monkeypatch):
+    def failing_late(videos, *args, measure=sourcing.measure_videos, **options):
+        found = measure(videos, *args, **options)
+        return found | {video: Refusal("unreadable", "Damaged.") for video in videos if video.start}
+
+    monkeypatch.setattr(sourcing, "measure_videos", failing_late)
+    link = site.add("/long.mp4", write(tmp_path / "whole.mp4", face_frames(50, seed=3)).read_bytes())
+    clips = clip_list(tmp_path, f"{link},a,p1,0,1", f"{link},a,p1,1,2", header="url,label,subject,start,end")
+    release = curate(clips, tmp_path / "out", settings=SHORT | QUICK, jobs=1)
+    assert [row.excluded for row in release.recordings] == [(), ("unreadable",)]
+    assert Downloads(release.root).video(parse_link(link)).is_file()

@@ -16,6 +16,7 @@ from videos import face_frames, write
 
 from dembench.benchmark import run, score
 from dembench.core import CheckFailed, DembenchError, InputError, Release
+from dembench.core.card import record_audit
 from dembench.core.release import Tie
 from dembench.curation import curate, diff_releases, publish, rebuild, verify, withdraw
 from dembench.curation.decisions import Decisions
@@ -297,7 +298,9 @@ def test_a_links_only_release_is_rebuilt_and_shows_what_has_gone(original, folde
         site.routes, "/secret3.mp4", Reply(write(folder / "v.mp4", face_frames(30)).read_bytes())
     )
 
+    record_audit(Release.open(slim.folder), "No shortcut in these twelve.")
     done = rebuild(slim.folder, folder / "rebuilt", settings=QUICK)
+    assert not done.release.manifest.audit
     assert sorted(done.lost.values()) == ["changed", "gone", "missing", "missing"]
     assert (len(done.release.kept), verify(done.release).ok) == (8, True)
     for key, row in done.release.kept.items():

@@ -37,10 +37,19 @@ def source_clips(
         elif path := downloads.video(clip.link) if clip.link else clip.path:
             videos[clip.id] = Video(path, clip.start, clip.end, settings.folder_fps)
     measured = measure_videos(list(videos.values()), root.absolute(), jobs=jobs, progress=progress)
+    # One span that does not decode must not cost the others their video.
+    in_use = {
+        clip.link for clip in clips if clip.id in videos and isinstance(measured[videos[clip.id]], Tracked)
+    }
     for clip in clips:
         if video := videos.get(clip.id):
             result = measured[video]
-            if clip.link and isinstance(result, Refusal) and result.code in _BAD_DOWNLOADS:
+            if (
+                clip.link
+                and clip.link not in in_use
+                and isinstance(result, Refusal)
+                and result.code in _BAD_DOWNLOADS
+            ):
                 downloads.remove(clip.link)  # so that a rerun fetches it again
                 if result.code != "truncated":  # unless it was no video at all
                     failure = Failure("not_one_video", "what it served cannot be decoded as video")

@@ -78,7 +78,8 @@ def rebuild(
                 )
                 checksums[result.file] = result.checksums[0]
         tasks = tasks_on(opened, {row.id: row.id for row in rows if row.split})
-        manifest = replace(opened.manifest, checksums=checksums)
+        whole = all(row.split for row in rows if row.id in opened.kept)
+        manifest = replace(opened.manifest, checksums=checksums, audit=opened.manifest.audit if whole else "")
         written = write_curated(root, manifest, rows, tasks, opened.ties, Decisions())
         remove_unused(root, checksums)
         Local(videos={key: str(each.path) for key, each in sourced.items() if each.path}).write(root)
