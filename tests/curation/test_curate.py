@@ -11,8 +11,8 @@ import pytest
 from releases import SHORT, clip_list, contents, faces, stamps
 from videos import blank_frames, cut_short, face_frames, write, write_audio
 
-from dembench.core import CheckFailed, InputError
-from dembench.curation import curate
+from dembench.core import CheckFailed, InputError, Release
+from dembench.curation import curate, publish
 
 
 def test_bad_files_are_excluded_with_their_reasons_and_the_rest_carry_on(tmp_path):
@@ -188,3 +188,14 @@ def test_an_unchanged_rerun_writes_nothing_and_a_damaged_document_is_made_again(
     (out / "croissant.json").write_text("damaged")
     curate(clips, out, settings=SHORT)
     assert contents(out) == whole
+
+
+def test_sound_is_a_stream_on_request_and_is_never_published(shared, tmp_path):
+    rows = [f"{shared / 'clips' / name},a,{name},0.5,2" for name in ("grid_lbax4n.mpg", "grid_swiz3n.mpg")]
+    clips = clip_list(tmp_path, *rows, header="source,label,subject,start,end")
+    release = curate(clips, tmp_path / "release", settings=SHORT | {"audio": True}, jobs=1)
+    sound = release.case(release.recordings[0]).stream("audio")
+    assert sound.coordinates[[0, -1]] == pytest.approx([0.5, 2], abs=1e-3)
+    assert sound.values.std() > 0
+    published = publish(release.root, dry_run=True, allow_unchecked_faces=True)
+    assert Release.open(published.folder).stream_names == {"landmarks", "pose"}

@@ -1,3 +1,13 @@
 from .chance import Chance as Chance
+from .findings import Findings as Findings
+from .icare.experiments import icare_paper as icare_paper
+from .icare.finetuning import finetune as finetune
+from .microdynamics.experiments import microdynamics_paper as microdynamics_paper
 from .microdynamics.heads import MicrodynamicsEstimator as MicrodynamicsEstimator
 from .microdynamics.heads import MicrodynamicsForest as MicrodynamicsForest
+from .microdynamics.measures import features as features
+from .ovitad.experiments import ovitad_paper as ovitad_paper
+from .ovitad.exporting import export_slices as export_slices
+from .prompt.experiments import prompt_paper as prompt_paper
+from .viewing.live import live_view as live_view
+from .viewing.viewer import view as view

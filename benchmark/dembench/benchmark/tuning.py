@@ -31,7 +31,8 @@ def fit_temperature(probabilities: Floats, labels: Integers, floor: float = _MIN
         return float(-(targets * log_softmax(logits / np.exp(log_temperature), axis=1)).sum())
 
     low, high = np.log(_TEMPERATURES)
-    return float(np.exp(minimize_scalar(loss, bounds=(low, high), method="bounded").x))
+    best = minimize_scalar(loss, bounds=(low, high), method="bounded")  # type: ignore[call-overload]
+    return float(np.exp(best.x))
 
 
 def youden_threshold(probability: Floats, positive: Integers) -> float:

@@ -1,4 +1,4 @@
-"""The `track`, `curate` and `synth` commands."""
+"""The `track` and `curate` commands."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -89,30 +89,3 @@ def curate(
         output.show_release(release, [flag.text for flag in flags])
         output.show_paths({"Dataset card": out / CARD, "Review page": out / REVIEW})
     output.warn_if_unusable(release)
-
-
-@click.group()
-def synth() -> None:
-    """Make synthetic data with a planted effect."""
-
-
-@synth.command()
-@options.out("DIR")
-@click.option("--subjects", default=40, metavar="N", help="People, with one or two clips each.")
-@click.option("--effect", default=1.0, metavar="E", help="0 is pure noise, and 1 is clear.")
-@click.option("--seconds", default=16.0, help="The length of each clip.")
-@options.seed
-@options.jobs
-@options.as_json
-def clips(
-    out: Path, subjects: int, effect: float, seconds: float, seed: int, jobs: int | None, as_json: bool
-) -> None:
-    """Draw talking faces as video files, with a clip list."""
-    path = curation.synth_clips(
-        out, subjects=subjects, effect=effect, seed=seed, seconds=seconds, jobs=jobs, progress=True
-    )
-    if as_json:
-        output.show_json({"clips": path, "subjects": subjects, "synthetic": True})
-    else:
-        output.show(f"Drew {subjects} synthetic subjects.")
-        output.show_paths({"Clip list": path})

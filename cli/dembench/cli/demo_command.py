@@ -1,11 +1,11 @@
 """The `demo` command."""
 
-from dataclasses import asdict
 from pathlib import Path
 
 import click
 
 from dembench.cli import options, output
+from dembench.cli.leaderboard_output import show_leaderboard
 
 
 @click.command()
@@ -28,11 +28,11 @@ def demo(out: Path, jobs: int | None, as_json: bool) -> None:
         "Leaderboard": done.site.page,
     }
     if as_json:
-        results = {"report": done.run.report.to_dict(), "leaderboard": asdict(done.site.leaderboard)}
+        results = {"report": done.run.report.to_dict(), "leaderboard": done.site.leaderboard.to_dict()}
         output.show_json(results | {"pages": list(pages.values())})
         return
     output.show("", f"{MODEL} on the test split:")
     output.show_report(done.run.report)
     output.show("")
-    output.show_leaderboard(done.site.leaderboard)
+    show_leaderboard(done.site.leaderboard)
     output.show_paths(pages)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dembench.baselines import Findings
     from dembench.benchmark import Audit, Comparison, Report
     from dembench.benchmark.reporting.tables import Table
     from dembench.core import Recording, Release
-    from dembench.leaderboards import Leaderboard
 
 _SYNTHETIC = "Synthetic data: these results say nothing about real people."
 _MOST_LINES = 20
@@ -54,29 +54,24 @@ def show_comparison(comparison: "Comparison") -> None:
     show(*comparison.summary, *[_SYNTHETIC] * comparison.synthetic)
 
 
+def show_findings(findings: "Findings") -> None:
+    show_tables(findings.tables())
+    show(*findings.summary, *[_SYNTHETIC] * findings.synthetic)
+
+
 def show_audit(audit: "Audit") -> None:
     from dembench.benchmark.reporting.tables import shown_p
 
     rows = [(f.name, f.kind, str(f.auroc), shown_p(f.p), "yes" if f.predicts else "") for f in audit.findings]
-    _show_table(("From", "Kind", "AUROC [95% interval]", "Adjusted p", "Predicts"), rows)
+    show_table(("From", "Kind", "AUROC [95% interval]", "Adjusted p", "Predicts"), rows)
     show("", audit.verdict, *[_SYNTHETIC] * audit.synthetic)
 
 
 def show_tables(tables: Iterable["Table"]) -> None:
     for table in tables:
         show(table.title)
-        _show_table(table.header, table.rows)
+        show_table(table.header, table.rows)
         show("")
-
-
-def show_leaderboard(board: "Leaderboard") -> None:
-    rows = [(str(entry.rank), entry.name, str(entry.metrics[board.metric])) for entry in board.entries]
-    if rows:
-        _show_table(("Rank", "Entry", "AUROC [95% interval]"), rows)
-    else:
-        show("No entry has been ranked yet.")
-    if board.synthetic:
-        show("", _SYNTHETIC)
 
 
 def release_summary(release: "Release") -> dict[str, object]:
@@ -98,11 +93,12 @@ def release_summary(release: "Release") -> dict[str, object]:
 
 def warn_if_unusable(release: "Release") -> None:
     if not release.manifest.tasks:
-        warn("Fewer than two classes were kept, so the release has no task to run.")
+        warn("Fewer than two classes, or too few people, were kept, so the release has no task to run.")
         return
-    labels = {row.label for row in release.kept.values()}
+    task = release.task()
     for role in ("train", "test"):
-        if lacking := labels - {row.label for row in release.recordings if row.split == role}:
+        found = {task.label_map[release.kept[row.id].label] for row in task.assignments if row.role == role}
+        if lacking := set(task.classes) - found:
             warn(
                 f"The {role} split has no recording labelled {' or '.join(sorted(lacking))}, so no model "
                 "can run. "
@@ -110,18 +106,22 @@ def warn_if_unusable(release: "Release") -> None:
             )
 
 
-def show_release(release: "Release", flags: Sequence[str] = ()) -> None:
+def show_splits(release: "Release") -> None:
     from dembench.core.release import split_sizes
 
     show(
         f"Kept {len(release.kept)} of {len(release.recordings)} recordings. Subjects (recordings) by split:",
         "",
     )
-    labels = sorted({row.label for row in release.recordings})
+    labels = sorted({row.label for row in release.kept.values()})
     sizes = split_sizes(release.recordings, labels)
-    _show_table(
+    show_table(
         ("Split", *labels), ((role, *(f"{s} ({r})" for s, r in cells)) for role, cells in sizes.items())
     )
+
+
+def show_release(release: "Release", flags: Sequence[str] = ()) -> None:
+    show_splits(release)
     show_exclusions([row for row in release.recordings if row.excluded])
     notes = list(flags[:_MOST_LINES])
     if len(flags) > _MOST_LINES:
@@ -143,7 +143,7 @@ def show_exclusions(rows: Sequence["Recording"]) -> None:
         show(f"review.html explains the other {len(rows) - _MOST_LINES}.")
 
 
-def _show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def show_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table

@@ -1,3 +1,7 @@
+from .converting import padded_batch as padded_batch
+from .converting import to_datasets as to_datasets
+from .converting import to_pandas as to_pandas
+from .converting import to_torch as to_torch
 from .errors import CheckFailed as CheckFailed
 from .errors import DembenchError as DembenchError
 from .errors import InputError as InputError

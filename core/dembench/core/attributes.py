@@ -10,6 +10,19 @@ import numpy as np
 
 from dembench.core.classes import name_key
 
+DEMOGRAPHICS = (
+    "age",
+    "sex",
+    "gender",
+    "male",
+    "female",
+    "race",
+    "ethnicity",
+    "education",
+    "language",
+    "country",
+)
+SITES = ("site", "centre", "center", "scanner", "camera", "device")
 MISSING = "missing"
 PLACEHOLDERS = ("na", "n/a", "#n/a", "nan", "null", "?", "-")
 _MOST_NUMBERS_AS_CATEGORIES = 6

@@ -1,8 +1,9 @@
 """Arrays that were worked out from a recording, kept by its content and the settings."""
 
 import json
+import shutil
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,8 +16,21 @@ from dembench.core.npz import mapped_array
 
 Arrays: TypeAlias = Mapping[str, NDArray[Any]]
 
-CACHE = f"{WORK_FOLDER}/derived"  # in a release; `withdraw` deletes it
+CACHE = f"{WORK_FOLDER}/derived"  # in a release
+_BY_RECORDING = "recordings"
 _MAPPED_BYTES = 2**22
+
+
+def recording_cache(root: Path, recording: str) -> Path:
+    return root / CACHE / _BY_RECORDING / text_sha256(recording)[:24]
+
+
+def forget_others(root: Path, recordings: Iterable[str], *, shared: bool) -> None:
+    """Delete what was worked out from any other recording and, with `shared`, from several at once."""
+    kept = {root / CACHE / _BY_RECORDING, *(recording_cache(root, key) for key in recordings)}
+    found = {*(root / CACHE / _BY_RECORDING).glob("*"), *((root / CACHE).glob("*") if shared else ())}
+    for path in found - kept:
+        shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
 def cache_file(folder: Path, name: str, key: object) -> Path:

@@ -13,13 +13,14 @@ from dembench.core.attributes import PLACEHOLDERS
 from dembench.core.classes import class_key, name_key, obvious_positive, order_classes
 from dembench.core.errors import InputError, examples, suggestion
 from dembench.core.files import PathLike
-from dembench.core.release import Release
+from dembench.core.release import Recording, Release
 from dembench.core.tables import Table, TableSource, read_table
 from dembench.core.task import Role, Task
 
 LabelSource: TypeAlias = TableSource | Release
 
 MAX_CLASSES = 100
+_MOST_FEATURES_AS_COLUMNS = 200
 ID_NAMES = ("recording_id", "recording", "clip_id", "sample_id")
 SUBJECT_NAMES = (
     *("subject_id", "person_id", "person", "participant_id", "participant"),
@@ -128,8 +129,7 @@ def task_labels(release: Release, task: Task, positive: str | None = None, role:
         [(row.id, task.label_map[row.label], row.subject, row.group) for row in chosen],
         columns=["id", "label", "subject", "unit"],
     )
-    facts = [{name: f"{value:g}" for name, value in row.measured.items()} | row.attributes for row in chosen]
-    attributes = pd.DataFrame(facts, index=rows.index).fillna("")
+    attributes = pd.DataFrame(list(map(_columns, chosen)), index=rows.index).fillna("")
     classes = task.classes if positive is None else order_classes(task.classes, positive)
     unit_name = "subject" if rows["unit"].nunique() == rows["subject"].nunique() else "group"
     return _labels(
@@ -139,6 +139,18 @@ def task_labels(release: Release, task: Task, positive: str | None = None, role:
         classes,
         unit_name,
         release.manifest.synthetic,
+    )
+
+
+def _columns(row: Recording) -> dict[str, str]:
+    """What results can be broken down by."""
+    numbers: dict[str, float | None] = dict(row.measured)
+    if (features := row.streams.get("features")) and len(features.channels) <= _MOST_FEATURES_AS_COLUMNS:
+        numbers |= zip(features.channels, features.options["values"], strict=True)
+    return (
+        {name: f"{value:g}" for name, value in numbers.items() if value is not None}
+        | row.clinical
+        | row.attributes
     )
 
 

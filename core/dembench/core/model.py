@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from dembench.core.arrays import Floats, Integers
-from dembench.core.cache import CACHE, cache_file, file_stamp
+from dembench.core.cache import cache_file, file_stamp, recording_cache
 from dembench.core.errors import InputError, suggestion
 from dembench.core.stream import MOVED, Span, Stream, StreamFile
 
@@ -24,7 +24,7 @@ class Case:
 
     def stream(self, name: str) -> Stream:
         """The stream, valid only within the usable spans."""
-        whole = self._file(name).open(self._folder(name), self.root / CACHE)
+        whole = self._file(name).open(self._folder(name), recording_cache(self.root, self.id))
         return whole if self.spans is None else whole.within(self.spans)
 
     def path(self, name: str) -> Path:
@@ -37,7 +37,7 @@ class Case:
     def cache_file(self, name: str, streams: Sequence[str], settings: object) -> Path:
         """Where to keep what these settings make of these streams. See `dembench.core.cache.cached`."""
         sources = [(self._file(each), file_stamp(self.path(each))) for each in streams]
-        return cache_file(self.root / CACHE, name, (sources, self.spans, settings))
+        return cache_file(recording_cache(self.root, self.id), name, (sources, self.spans, settings))
 
     def _file(self, name: str) -> StreamFile:
         if name not in self.streams:

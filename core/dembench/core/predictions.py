@@ -17,7 +17,7 @@ from dembench.core.tables import Table, TableSource, read_table
 
 PREDICTIONS = "predictions.csv"
 
-_COLUMNS = {
+COLUMNS = {
     "id": ID_NAMES,
     "probability": ("prob", "proba", "y_prob"),
     "score": ("y_score",),
@@ -83,18 +83,18 @@ def read_predictions(
     """
     if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
         source = Path(source) / PREDICTIONS
-    table = read_table(source, "predictions", _COLUMNS, required=("id",))
-    repeat, fold = (_numbered(table, name) if name in table else None for name in ("repeat", "fold"))
-    place = _places(table, ids, repeat if repeats else None)
+    table = read_table(source, "predictions", COLUMNS, required=("id",))
+    repeat, fold = (read_numbering(table, name) if name in table else None for name in ("repeat", "fold"))
+    place = row_places(table, ids, repeat if repeats else None)
     order = np.argsort(place) if repeat is None else np.lexsort((repeat, place))
-    scores, are_probabilities = _scores(table, classes)
-    decided = _decisions(table, classes) if "prediction" in table else None
+    scores, are_probabilities = read_scores(table, classes)
+    decided = read_decisions(table, classes) if "prediction" in table else None
     return Predictions(
         table.cells["id"].tolist(), classes, scores, are_probabilities, decided, repeat, fold
     ).take(order)
 
 
-def _numbered(table: Table, column: str) -> Integers:
+def read_numbering(table: Table, column: str) -> Integers:
     """Any names will do. Shorter ones come first, so that numbers keep their order."""
     cells = table.filled(column)
     return np.asarray(
@@ -102,7 +102,7 @@ def _numbered(table: Table, column: str) -> Integers:
     )
 
 
-def _places(table: Table, ids: Sequence[str], repeat: Integers | None) -> Integers:
+def row_places(table: Table, ids: Sequence[str], repeat: Integers | None) -> Integers:
     """Each row's place among `ids`."""
     given = table.unique("id") if repeat is None else table.filled("id")
     if repeat is not None:
@@ -119,7 +119,7 @@ def _places(table: Table, ids: Sequence[str], repeat: Integers | None) -> Intege
     return place
 
 
-def _scores(table: Table, classes: tuple[str, ...]) -> tuple[Floats, bool]:
+def read_scores(table: Table, classes: tuple[str, ...]) -> tuple[Floats, bool]:
     columns = [str(column) for column in table.cells]
     by_class = {find_class(column[2:], classes): column for column in columns if column[:2] in ("p_", "P_")}
     stray = by_class.pop(None, None)
@@ -162,7 +162,7 @@ def _probabilities(table: Table, column: str) -> Floats:
     return values
 
 
-def _decisions(table: Table, classes: tuple[str, ...]) -> Integers:
+def read_decisions(table: Table, classes: tuple[str, ...]) -> Integers:
     cells = table.filled("prediction")
     found = {cell: find_class(cell, classes) for cell in cells.unique()}
     # 1 stands for the positive class, unless it could as well mean another.

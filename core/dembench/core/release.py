@@ -10,12 +10,14 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
+from dembench.core.capture import PICTURE_FACTS, picture_facts
+from dembench.core.classes import name_key
 from dembench.core.errors import InputError, examples, suggestion
 from dembench.core.files import PathLike, atomic_writer, read_text, sha256, to_json_lines
 from dembench.core.model import Case
 from dembench.core.stored import document_text, parse, read_document, write_document
 from dembench.core.stream import Span, StreamFile
-from dembench.core.task import ROLES, Role, Task
+from dembench.core.task import ROLES, HeldOut, Role, Task
 
 MANIFEST = "release.json"
 RECORDINGS = "recordings.jsonl"
@@ -58,11 +60,15 @@ class Recording:
     measured: dict[str, float] = field(default_factory=dict)
     streams: dict[str, StreamFile] = field(default_factory=dict)
     coding: dict[str, dict[str, float]] = field(default_factory=dict)  # raters' marks, by dimension and rater
+    # What goes with the label by definition, such as a test's score. No model or audit sees it.
+    clinical: dict[str, str] = field(default_factory=dict)
+    person: str = ""  # what a loader knows the subject by, however their name is spelled next time
 
-    def facts(self, names: Collection[str]) -> dict[str, str]:
-        """Those that it has of these measurements and attributes, in any letter case."""
-        known = {name.casefold(): str(value) for name, value in (self.attributes | self.measured).items()}
-        return {name: known[name.casefold()] for name in names if name.casefold() in known}
+    def units(self, held_out: HeldOut) -> list[str]:
+        """What it is part of that must not lie on both sides of a split."""
+        if held_out == "session":
+            return [f"session {name_key(self.subject)} {self.attributes.get('session')}"]
+        return [f"subject {name_key(self.subject)}", f"group {self.group}"]
 
 
 @dataclass(frozen=True, order=True)
@@ -73,6 +79,18 @@ class Tie:
     a: str  # a recording's id
     b: str
     evidence: str
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The folder that an imported release wraps, and what the import made of it."""
+
+    layout: str
+    folder: str  # absolute
+    beside: str  # the same, relative to the release, for when both move together
+    tables: dict[str, str]  # SHA-256 of those that were read, by path from the folder
+    notes: tuple[str, ...]
+    unmatched: dict[str, list[str]]  # the files and rows that are in no recording, by reason
 
 
 @dataclass(frozen=True)
@@ -91,6 +109,10 @@ class Manifest:
     labels_withheld: bool = False
     audit: str = ""  # its verdict, if one was run on these rows
     placed: dict[str, Role] = field(default_factory=dict)  # everyone ever placed, by hash
+    origin: Origin | None = None  # None if it was curated
+    restricted: bool = False  # its rows may not be passed on
+    # The recordings that shaped everyone's streams, as through a study template. "" is one that has left.
+    learnt_from: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -104,7 +126,8 @@ class Release:
         root = Path(folder)
         if not (root / MANIFEST).is_file():
             raise InputError(
-                f"{root} is not a release: it has no {MANIFEST}. Make one with `dembench curate`."
+                f"{root} is not a release: it has no {MANIFEST}. "
+                "Make one with `dembench curate` or `dembench import`."
             )
         return cls(root, read_document(root / MANIFEST, Manifest), _read_lines(root / RECORDINGS, Recording))
 
@@ -116,6 +139,22 @@ class Release:
     def kept(self) -> dict[str, Recording]:
         """The recordings that were not excluded, by id."""
         return {row.id: row for row in self.recordings if not row.excluded}
+
+    @cached_property
+    def stream_names(self) -> frozenset[str]:
+        return frozenset(name for row in self.kept.values() for name in row.streams)
+
+    @cached_property
+    def data(self) -> Path | None:
+        """The folder that an imported release wraps."""
+        if (origin := self.manifest.origin) is None:
+            return None
+        places = Path(origin.folder), (self.root / origin.beside).resolve()
+        return next((place for place in places if place.is_dir()), places[0])
+
+    @property
+    def remake(self) -> str:
+        return f"Run `dembench {'import' if self.manifest.origin else 'curate'}` again."
 
     def task(self, name: str | None = None, *, checked: bool = True) -> Task:
         names = self.manifest.tasks
@@ -146,12 +185,26 @@ class Release:
         if strays:
             raise InputError(
                 f"{path} and {RECORDINGS} disagree on the label, split or exclusion of "
-                f"{examples(strays)}. Run `dembench curate` again."
+                f"{examples(strays)}. {self.remake}"
             )
         return task
 
     def case(self, recording: Recording, facts: Collection[str] = ()) -> Case:
-        return Case(recording.id, recording.streams, self.root, recording.spans, recording.facts(facts))
+        known = self.facts(recording, facts) if facts else {}
+        return Case(recording.id, recording.streams, self.root, recording.spans, known, self.data)
+
+    def facts(self, recording: Recording, names: Collection[str]) -> dict[str, str]:
+        """Those that the recording has of these measurements and attributes, in any letter case."""
+        filmed = "video" in recording.streams and not PICTURE_FACTS.isdisjoint(map(str.casefold, names))
+        if filmed and recording.id not in self._pictures:
+            self._pictures[recording.id] = picture_facts(self.case(recording))
+        every = self._pictures.get(recording.id, {}) | recording.attributes | recording.measured
+        known = {name.casefold(): str(value) for name, value in every.items()}
+        return {name: known[name.casefold()] for name in names if name.casefold() in known}
+
+    @cached_property
+    def _pictures(self) -> dict[str, dict[str, float]]:
+        return {}
 
     def damaged(self, names: Sequence[str]) -> list[str]:
         """Those of the release's files that are missing, lie outside it, or do not have their checksum."""
@@ -186,7 +239,7 @@ def write_release(
     """Write the tables and documents, then the manifest with their checksums added to its own."""
     files = {RECORDINGS: to_json_lines(recordings).encode(), TIES: to_json_lines(ties).encode(), **documents}
     for task in tasks:
-        files[f"{TASKS}/{task.name}.json"] = document_text(asdict(task)).encode()
+        files[f"{TASKS}/{task.name}.json"] = document_text(task.to_dict()).encode()
     for name, content in files.items():
         with atomic_writer(root / name) as file:
             file.write(content)

@@ -48,7 +48,11 @@ def as_value(text: str) -> Any:
 
 def check_settings(shape: type[S], values: Mapping[str, Any] | None) -> S:
     """Build `shape` from nested or dotted keys."""
-    refuse_unknown((key for key, _ in dotted(values or {})), list(_keys(shape)))
+    tables = {name for name, field in shape.model_fields.items() if isinstance(field.default, dict)}
+    given = (
+        key for key, _ in dotted(values or {}) if key.partition(".")[0] not in tables
+    )  # those take any key
+    refuse_unknown(given, list(_keys(shape)))
     return convert(TypeAdapter(shape), nested(values))
 
 

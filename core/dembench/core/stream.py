@@ -53,6 +53,7 @@ class StreamFile:
     channels: tuple[str, ...] = ()  # empty if the file names its own
     format: str = "npz"
     external: bool = False
+    size: int | None = None  # when it was imported: a file's bytes, or a folder's number of files
     window: Span | None = None  # the only part of the file that belongs to the recording
     options: dict[str, Any] = field(default_factory=dict)  # for the reader
 

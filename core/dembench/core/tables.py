@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from dembench.core.arrays import Booleans, Floats
-from dembench.core.attributes import commonest_spellings
+from dembench.core.attributes import PLACEHOLDERS, commonest_spellings
 from dembench.core.errors import InputError, examples
 from dembench.core.files import PathLike
-from dembench.core.table_files import frame_cells, read_table_file
+from dembench.core.table_files import Cells, frame_cells, read_table_file
 
 TableSource: TypeAlias = PathLike | pd.DataFrame
 Synonyms: TypeAlias = Mapping[str, Sequence[str]]
@@ -67,6 +67,14 @@ class Table:
         self.refuse(~np.isfinite(values), column, "is not a finite number", "Give every row a number.")
         return values
 
+    def numbers_with_gaps(self, column: str) -> Floats:
+        """As `numbers`, with NaN for a cell that is empty or marked as missing."""
+        cells = self.cells[column]
+        filled = np.asarray((cells != "") & ~cells.str.casefold().isin(PLACEHOLDERS))
+        values = np.full(len(cells), np.nan)
+        values[filled] = replace(self, cells=self.cells.loc[filled, [column]]).numbers(column)
+        return values
+
     def _spelled_numbers(self, column: str) -> Floats:
         cells = self.cells[column].str.replace("\N{MINUS SIGN}", "-")
         commas = cells.str.contains(",", regex=False)
@@ -87,7 +95,7 @@ def read_table(
     """
 
     def has_required(header: Sequence[str]) -> bool:
-        return set(required) <= set(_main_names(header, known))
+        return _has(header, known, required)
 
     if isinstance(source, pd.DataFrame):
         frame = source.reset_index(drop=any(name is None or name in source for name in source.index.names))
@@ -99,15 +107,37 @@ def read_table(
         others = f" (or {', '.join(known[missing])})" if known[missing] else ""
         found = examples((repr(column[:40]) for column in header), 10) or "nothing"
         raise InputError(f"{name} needs a column named {missing}{others}. Its header holds {found}.")
+    table = _table(name, Cells(row_word, header, cells), known)
+    if table.cells.empty and not may_be_empty:
+        raise InputError(f"{name} has a header but no rows. Add a row for each recording.")
+    return table
 
+
+def read_any_table(
+    path: Path, kinds: Mapping[str, tuple[Synonyms, Sequence[str]]]
+) -> tuple[str, Table] | None:
+    """Read a file as the first of these kinds of table, each known and required columns, that it fits."""
+    found = read_table_file(path, lambda header: any(_has(header, *shape) for shape in kinds.values()))
+    kind = next((kind for kind, shape in kinds.items() if _has(found.header, *shape)), None)
+    return None if kind is None else (kind, _table(str(path), found, kinds[kind][0]))
+
+
+def _has(header: Sequence[str], known: Synonyms, required: Sequence[str]) -> bool:
+    return set(required) <= set(_main_names(header, known))
+
+
+def _table(name: str, found: Cells, known: Synonyms) -> Table:
+    row_word, header, cells = found
     names = _main_names(header, known)
     if repeated := sorted({column for column in names if column and names.count(column) > 1}):
         raise InputError(f"{name} has more than one column named {repeated[0]}. Remove or rename the others.")
     cells = pd.DataFrame({column: cells[at].str.strip() for at, column in enumerate(names) if column})
-    cells = cells[(cells != "").any(axis="columns")]
-    if cells.empty and not may_be_empty:
-        raise InputError(f"{name} has a header but no rows. Add a row for each recording.")
-    return Table(name, cells, row_word)
+    return Table(name, cells[(cells != "").any(axis="columns")], row_word)
+
+
+def column_key(name: str) -> str:
+    """The form in which the names of columns are compared."""
+    return re.sub(r"[\s_-]+", "_", name.casefold())
 
 
 def _number(cell: str) -> float:
@@ -119,7 +149,7 @@ def _number(cell: str) -> float:
 
 def _main_names(header: Sequence[str], known: Synonyms) -> list[str]:
     """A column's main name wins over its synonyms, and an earlier synonym over a later one."""
-    keys = [re.sub(r"[\s_-]+", "_", column.casefold()) for column in header]
+    keys = list(map(column_key, header))
     names = list(header)
     for main, others in known.items():
         match = next((key for key in (main, *others) if key in keys), None)

@@ -2,15 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from dembench.core.errors import CheckFailed, examples
 from dembench.core.files import text_sha256
 
 Role: TypeAlias = Literal["train", "validation", "test"]
+HeldOut: TypeAlias = Literal["group", "session"]  # by session, people are on both sides by design
 ROLES: tuple[Role, ...] = ("train", "validation", "test")
 
 
@@ -31,13 +32,18 @@ class Task:
     classes: tuple[str, ...]  # of two, the second is the positive one
     label_map: dict[str, str]  # a recording's label -> its class
     assignments: tuple[Assignment, ...]
-    held_out: Literal["group"] = "group"
+    held_out: HeldOut = "group"
     scored: Literal["recording"] = "recording"
     metric: Literal["auroc"] = "auroc"
+    set_aside: tuple[Assignment, ...] = ()  # of recordings that a later step excluded, and may bring back
+
+    def to_dict(self) -> dict[str, Any]:
+        # `asdict` would copy each of up to a million assignments.
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @property
     def digest(self) -> str:
-        return text_sha256(json.dumps(asdict(self), sort_keys=True))
+        return text_sha256(json.dumps(self.to_dict(), sort_keys=True))
 
     @cached_property
     def trained(self) -> frozenset[str]:
@@ -46,8 +52,20 @@ class Task:
 
     def renamed(self, ids: Mapping[str, str]) -> "Task":
         """The task on just these recordings, each under its new id."""
-        rows = (row._replace(id=ids[row.id]) for row in self.assignments if row.id in ids)
-        return replace(self, assignments=tuple(sorted(rows)))
+        used, aside = (
+            tuple(sorted(row._replace(id=ids[row.id]) for row in rows if row.id in ids))
+            for rows in (self.assignments, self.set_aside)
+        )
+        return replace(self, assignments=used, set_aside=aside)
+
+    def using(self, ids: Container[str]) -> "Task":
+        """The task with every other recording set aside. No one moves."""
+        rows = sorted(self.assignments + self.set_aside)
+        return replace(
+            self,
+            assignments=tuple(row for row in rows if row.id in ids),
+            set_aside=tuple(row for row in rows if row.id not in ids),
+        )
 
     def folds(self) -> list[dict[Role, list[str]]]:
         """The ids in each role, for each repeat and fold in turn."""

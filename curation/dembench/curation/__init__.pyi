@@ -1,3 +1,6 @@
+from .importing.importer import import_cohort as import_cohort
+from .importing.relocating import relocate as relocate
+from .mri.pipeline import preprocess as preprocess
 from .pipeline import curate as curate
 from .releasing.comparing import diff_releases as diff_releases
 from .releasing.exporting import export_clips as export_clips
@@ -6,7 +9,10 @@ from .releasing.publishing import publish as publish
 from .releasing.rebuilding import rebuild as rebuild
 from .releasing.verifying import verify as verify
 from .releasing.withdrawing import withdraw as withdraw
+from .synthetic.adni import synth_adni as synth_adni
 from .synthetic.clips import synth_clips as synth_clips
+from .synthetic.icare import synth_icare as synth_icare
+from .synthetic.prompt import synth_prompt as synth_prompt
 from .tracking.track_file import TrackSummary as TrackSummary
 from .tracking.track_file import track as track
 from .tracking.tracker import TrackedFrame as TrackedFrame

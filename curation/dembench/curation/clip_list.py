@@ -1,7 +1,6 @@
 """The maintainer's list of clips."""
 
 import os
-import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -23,6 +22,7 @@ from dembench.core.labels import (
 )
 from dembench.core.tables import Table, read_table
 from dembench.core.task import Role
+from dembench.curation.columns import read_seconds, read_splits
 from dembench.curation.download.links import Link, is_url, parse_link
 
 _COLUMNS = {
@@ -49,17 +49,9 @@ _COLUMNS = {
     "split": ("partition",),
     "synthetic": (),
 }
-_ROLES: dict[str, Role] = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "valid", "val", "dev"), "validation"),
-    **dict.fromkeys(("test", "testing"), "test"),
-}
 UNNAMED = "unnamed "  # and the id: the subject of a row that names none
 # "NA" is left out, since it may be someone's initials.
 _NO_NAME = ("", "n/a", "#n/a", "?", "-", "unknown")
-_CLOCK_TIME = re.compile(
-    r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?(\d{1,9}(?:\.\d*|,\d\d?)?(?:[eE][-+]0?\d)?)", re.ASCII
-)
 
 
 @dataclass(frozen=True)
@@ -100,14 +92,14 @@ def read_clip_list(path: Path) -> ClipList:
     sources = [
         place.url if isinstance(place, Link) else text for place, text in zip(places, sources, strict=True)
     ]
-    starts, ends = _seconds(table, "start"), _seconds(table, "end")
+    starts, ends = read_seconds(table, "start"), read_seconds(table, "end")
     backwards = [end is not None and end <= (start or 0) for start, end in zip(starts, ends, strict=True)]
     table.refuse(np.array(backwards), "end", "is not after start", "Give both in seconds or as h:mm:ss.")
     ids = table.unique("id").tolist() if "id" in table else _ids_from_sources(table, places, starts, ends)
 
     names = table.optional("subject")
     spellings = commonest_spellings([name for name in names if name.casefold() not in _NO_NAME], name_key)
-    labels, splits = read_label_column(table).tolist(), _splits(table)
+    labels, splits = read_label_column(table).tolist(), read_splits(table)
     others = table.cells.drop(columns=list(_COLUMNS), errors="ignore")
     attributes = {str(column): others[column].tolist() for column in sorted(others.columns)}
     channels = table.optional("channel")
@@ -145,29 +137,6 @@ def _place(folder: Path, source: str) -> Path | Link:
 def _local_path(folder: Path, source: str) -> Path:
     # Lists made on Windows use backslashes. Path.expanduser would fail on a file named like "~draft.mp4".
     return (folder / os.path.expanduser(source.replace("\\", "/"))).absolute()  # noqa: PTH111
-
-
-def _seconds(table: Table, column: str) -> list[float | None]:
-    cells = table.optional(column)
-    matches = [_CLOCK_TIME.fullmatch(cell) for cell in cells]
-    bad = np.array([bool(cell) and not match for cell, match in zip(cells, matches, strict=True)])
-    table.refuse(bad, column, "is not a time", "Write seconds (75.5), m:ss (1:15.5) or h:mm:ss.")
-    return [
-        3600 * float(match[1] or 0) + 60 * float(match[2] or 0) + float(match[3].replace(",", "."))
-        if match
-        else None
-        for match in matches
-    ]
-
-
-def _splits(table: Table) -> list[Role | None]:
-    cells = table.optional("split")
-    if not any(cells):
-        return [None] * len(cells)
-    roles = [_ROLES.get(cell.casefold()) for cell in cells]
-    fix = "Give every row one of the three, or remove the column to have the split made for you."
-    table.refuse(np.array([role is None for role in roles]), "split", "is not train, validation or test", fix)
-    return roles
 
 
 def _ids_from_sources(

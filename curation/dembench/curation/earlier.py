@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dembench.core.errors import InputError
+from dembench.core.integrity import own_files
 from dembench.core.release import MANIFEST, Manifest, Recording, Release, Tie
 from dembench.core.stored import read_document, refuse_newer_format
 from dembench.core.task import Role
@@ -85,7 +86,7 @@ class Earlier:
             for row in rows
             if not row.streams
             and (old := before.get((row.source, row.start, row.end)))
-            and all((root / file.path).is_file() for file in old.streams.values())
+            and all((root / name).is_file() for name in own_files([old]))
         }
         if gone and not any(row.streams for row in rows):
             raise InputError(

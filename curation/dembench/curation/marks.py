@@ -1,7 +1,8 @@
 """Hashes by which a later version of a release knows a person or a clip again, without their names."""
 
 import json
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from dembench.core.classes import name_key
@@ -34,7 +35,18 @@ def footage_marks(
 def row_marks(row: Recording) -> set[str]:
     """A row is known again by any of these, so renaming a subject or a file moves no one."""
     by_name = () if row.subject.startswith(UNNAMED) else (subject_mark(row.subject),)
-    return {*by_name, *footage_marks(row.source, row.content, row.start, row.end)}
+    by_key = (_mark("person", row.person),) if row.person else ()
+    return {*by_name, *by_key, *footage_marks(row.source, row.content, row.start, row.end)}
+
+
+def without_mentions(listed: Mapping[str, list[str]], gone: Iterable[Recording]) -> dict[str, list[str]]:
+    """Lists of paths and rows, less those that name these people or their recordings."""
+    names = {re.escape(name) for row in gone for name in (row.subject, row.id)}
+    named = re.compile(rf"(?<![^\W_])({'|'.join(sorted(names))})(?![^\W_])", re.IGNORECASE)
+    rest = {
+        why: [text for text in texts if not (names and named.search(text))] for why, texts in listed.items()
+    }
+    return {why: texts for why, texts in rest.items() if texts}
 
 
 def ledger_beside(clip_list: Path) -> Path:

@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from dembench.core.classes import order_classes
+from dembench.core.errors import InputError
 from dembench.core.files import PathLike, sha256, text_sha256
 from dembench.core.folders import output_folder
 from dembench.core.release import MANIFEST, Manifest, Recording, Release
 from dembench.core.settings import check_settings
 from dembench.core.stored import versions
+from dembench.core.stream import StreamFile
 from dembench.core.task import Assignment, Task
 from dembench.curation.building import build_rows, check_supplied_split
 from dembench.curation.download.store import Downloads
 from dembench.curation.earlier import Earlier
+from dembench.curation.importing.media import sound_of
 from dembench.curation.local import Local
 from dembench.curation.marks import WITHDRAWN, add_withdrawn, footage_marks
 from dembench.curation.measuring import Tracked, remove_unused
@@ -47,6 +50,8 @@ def curate(
     check_supplied_split(plan)
     with output_folder(root, "release", RELEASE_NAMES):
         earlier = Earlier.read(plan.folders, fresh=plan.settings.split.fresh)
+        if earlier.last and earlier.last.manifest.origin:
+            raise InputError(f"{root} is an imported release. Choose a new folder.")
         sourced = source_clips(plan.listed.clips, root, plan.settings, jobs=jobs, progress=progress)
         plan = _without_returned(plan, sourced, root)
         inputs = repr((plan, sourced, versions(*_TOOLS)))
@@ -80,6 +85,8 @@ def _build(
     rows, ties = build_rows(plan, sourced, earlier, jobs=jobs, progress=progress)
     rows, placed = place(rows, plan.settings.split, earlier.placed, plan.balance)
     rows, checksums = earlier.with_kept_tracks(rows)
+    if plan.settings.audio:
+        rows = [_with_sound(row, sourced[row.id].path) for row in rows]
     results = (sourced[row.id].result for row in rows)
     checksums |= {result.file: result.checksums[0] for result in results if isinstance(result, Tracked)}
     tasks = _tasks(rows, plan.classes)
@@ -102,6 +109,15 @@ def _build(
     release = write_curated(root, manifest, rows, tasks, ties, plan.decisions)
     remove_unused(root, checksums)
     return release
+
+
+def _with_sound(row: Recording, video: Path | None) -> Recording:
+    """The sound stays in the video, so this stream works only on this machine, and is never published."""
+    if row.excluded or video is None or not video.is_file():
+        return row
+    window = (row.start or 0, row.end or row.measured["seconds"] + (row.start or 0))
+    file = StreamFile(str(video.resolve()), external=True, window=window)
+    return replace(row, streams=row.streams | sound_of(video.parent, file))
 
 
 def _stamp(root: Path, inputs: str) -> str:

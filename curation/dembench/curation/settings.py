@@ -87,6 +87,7 @@ class CurateSettings(Settings):
     licence: str | None = None
     citation: str | None = None
     folder_fps: float = Field(default=FOLDER_FPS, gt=0)
+    audio: bool = False
     download: DownloadSettings = DownloadSettings()
     gate: GateSettings = GateSettings()
     identity: IdentitySettings = IdentitySettings()

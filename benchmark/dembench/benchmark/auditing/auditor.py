@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 from scipy.stats import rankdata
 
-from dembench.benchmark.auditing.shortcut import CAPTURE, Encoding, Facts, Ridge, group_weights
+from dembench.benchmark.auditing.shortcut import CAPTURE, Encoding, Facts, Ridge, Shortcut, group_weights
 from dembench.benchmark.sample import Sample
 from dembench.benchmark.scoring import checked_draws
 from dembench.benchmark.settings import ScoreSettings
@@ -16,12 +16,12 @@ from dembench.benchmark.statistics.intervals import estimate_metrics
 from dembench.benchmark.statistics.permutation import p_value
 from dembench.benchmark.statistics.resampling import Draws
 from dembench.core.arrays import Floats, Integers
+from dembench.core.attributes import DEMOGRAPHICS
 from dembench.core.card import record_audit
 from dembench.core.errors import InputError, examples
 from dembench.core.files import PathLike
-from dembench.core.release import Recording, Release
+from dembench.core.release import Release
 
-DEMOGRAPHICS = ("age", "sex", "gender", "race", "ethnicity", "education", "language", "country")
 _FOLDS = 10
 _PERMUTATIONS = 2000
 _ALARM_P, _CLOSE_P = 0.01, 0.05
@@ -73,8 +73,9 @@ def audit(
             f"{opened.root} has only {fewest} groups of one class, and an audit needs {_FEWEST_GROUPS}."
         )
 
-    sets = _fact_sets(rows)
-    facts = [row.facts({name for names in sets.values() for name in names}) for row in rows]
+    names = {name.casefold() for row in rows for name in row.attributes}
+    facts = [opened.facts(row, {*names, *Shortcut.facts}) for row in rows]
+    sets = _fact_sets(names, {name for row in facts for name in row})
     findings = _findings(labelled, facts, sets, group_weights([row.group for row in rows]), draws)
     result = Audit(findings, " ".join(_verdict(findings, int(fewest))), opened.manifest.synthetic)
     if card:
@@ -82,10 +83,8 @@ def audit(
     return result
 
 
-def _fact_sets(rows: Sequence[Recording]) -> dict[tuple[str, str], list[str]]:
+def _fact_sets(attributes: set[str], known: set[str]) -> dict[tuple[str, str], list[str]]:
     """By kind and name, of the facts that the release has."""
-    attributes = {name.casefold() for row in rows for name in row.attributes}
-    known = attributes | {name for row in rows for name in row.measured}
     sets = {("capture", name): [fact for fact in facts if fact in known] for name, facts in CAPTURE.items()}
     sets["capture", "all capture facts"] = [fact for facts in sets.values() for fact in facts]
     for name in sorted(attributes - set(sets["capture", "all capture facts"])):

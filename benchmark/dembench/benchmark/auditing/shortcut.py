@@ -7,7 +7,7 @@ import numpy as np
 
 from dembench.benchmark.statistics.permutation import placements
 from dembench.core.arrays import Floats
-from dembench.core.attributes import commonest_levels, to_number
+from dembench.core.attributes import SITES, commonest_levels, to_number
 from dembench.core.classes import name_key
 from dembench.core.model import Case, LabelledCases
 
@@ -17,7 +17,7 @@ CAPTURE = {
     "bitrate": ("kilobits_per_second",),
     "lighting": ("brightness",),
     "duration": ("seconds",),
-    "site": ("site", "centre", "center", "scanner", "camera", "device"),
+    "site": SITES,
 }
 _KNOTS = np.linspace(0, 1, 4)
 _MOST_LEVELS = 50
@@ -37,7 +37,7 @@ class Encoding:
             numbers = np.array([to_number(cell) for cell in cells])
             known = np.isfinite(numbers)
             # Site 3 does not lie between sites 2 and 4.
-            if name not in CAPTURE["site"] and known.any() and known.sum() >= 0.8 * sum(map(bool, cells)):
+            if name not in SITES and known.any() and known.sum() >= 0.8 * sum(map(bool, cells)):
                 self._numbers[name] = numbers[known]
             else:
                 self._levels[name] = commonest_levels(cells, _MOST_LEVELS)

@@ -50,6 +50,7 @@ class Report(Document):
         labels, self._sample = evaluation.labels, evaluation.sample
         self.metrics: dict[str, Estimate] = evaluation.estimates.metrics
         self.folds = evaluation.folds
+        self.shares_people = origin is not None and origin[1].held_out != "group"
         self.positive = labels.classes[1] if len(labels.classes) == 2 else None
         self.recordings, self.subjects = labels.recording_count, len(labels.subject_names)
         self.resampled, self.units = labels.unit_name, len(self._sample.held)

@@ -37,9 +37,11 @@ def summary(report: "Report") -> Iterator[str]:
     )
     if report.folds and report.folds.straddling:
         yield (
-            f"Beware: {report.folds.straddling} {report.resampled}s are in several test folds, so the "
-            "model was also trained on them, and these results are inflated."
+            f"Beware: {report.folds.straddling} {report.resampled}s are in several test folds, and so on "
+            "both sides of a split: the model was also trained on them, and these results are inflated."
         )
+    elif report.shares_people:
+        yield "Beware: this task puts the same people on both sides of its splits, so results are inflated."
     if auroc.high < 0.5:
         yield (
             "The whole interval lies below chance, which is 0.5. Check that higher scores mean the "

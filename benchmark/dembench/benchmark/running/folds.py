@@ -9,6 +9,7 @@ import numpy as np
 
 from dembench.benchmark.running.models import Recipe
 from dembench.core.errors import InputError, examples
+from dembench.core.integrity import refuse_learnt_leak
 from dembench.core.model import Case, LabelledCases, Model
 from dembench.core.predictions import Predictions
 from dembench.core.release import Release
@@ -30,13 +31,13 @@ def checked_folds(release: Release, task: Task) -> list[Fold]:
     kept, folds, place = release.kept, task.folds(), f"Task {task.name} of {release.root}"
     for fold in folds:
         rows = [(kept[key], role) for role in ROLES for key in fold[role]]
-        fix = "Run `dembench curate` again."
-        refuse_leakage(((row.subject, row.subject, role) for row, role in rows), place, fix)
-        refuse_leakage(((row.group, row.subject, role) for row, role in rows), place, fix)
+        units = ((unit, row.subject, role) for row, role in rows for unit in row.units(task.held_out))
+        refuse_leakage(units, place, release.remake)
         if lacking := set(task.classes) - {task.label_map[kept[key].label] for key in fold["train"]}:
             raise InputError(
                 f"{place} has no training recording of {examples(sorted(lacking))}. Add subjects."
             )
+    refuse_learnt_leak(release, task)
     tests = Counter((row.repeat, row.id) for row in task.assignments if row.role == "test")
     if twice := [key for (_, key), count in tests.items() if count > 1]:
         raise InputError(

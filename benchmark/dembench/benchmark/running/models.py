@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -22,6 +22,7 @@ from dembench.core.settings import as_value, convert, nested, refuse_unknown
 _ENTRY_POINTS = "dembench.models"
 _ADAPTERS = "dembench.adapters"
 _SEEDS = "seed", "random_state"
+_FROM_THE_RUN = "jobs", "progress", "workspace"  # they change no result, so they are no settings
 _CONVERSION = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
 
 
@@ -33,20 +34,30 @@ def available_models() -> list[str]:
 @dataclass(frozen=True)
 class Recipe:
     name: str
-    make: Callable[[], Model]  # a fresh one for each fold
+    make: Callable[..., Model]  # a fresh one for each fold
     settings: dict[str, Any]
     code: str | None  # SHA-256 of the file that defines the class
+    takes: tuple[str, ...] = ()  # of `jobs`, `progress` and `workspace`
+
+    def given(self, **offered: object) -> "Recipe":
+        """The same, with those of `jobs`, `progress` and `workspace` that the model takes."""
+        return replace(self, make=partial(self.make, **{k: v for k, v in offered.items() if k in self.takes}))
 
 
-def find_model(model: object, settings: Mapping[str, Any] | None, seed: int) -> Recipe:
-    """A class's settings are its constructor's parameters. `seed` or `random_state` gets the seed."""
+def find_model(
+    model: object, settings: Mapping[str, Any] | None, seed: int, streams: Collection[str] = ()
+) -> Recipe:
+    """A class's settings are its constructor's parameters. `seed` or `random_state` gets the seed.
+
+    `streams` are the release's, and decide what a scikit-learn estimator is fitted on.
+    """
     found, given = _named(model) if isinstance(model, str) else model, nested(settings)
     kind = found if isinstance(found, type) else type(found)
     name = model if isinstance(model, str) else kind.__name__
     if set(_SEEDS) & given.keys():
         raise InputError("The seed belongs to the run, not to the model's settings. Give it as --seed.")
     if _is_estimator(kind):
-        return _adapted(name, found, given, seed)
+        return _adapted(name, found, given, seed, "features" if "features" in streams else "landmarks")
     if not issubclass(kind, Model):
         raise InputError(
             f"{name} is not a class with fit(train, validation) and predict_proba(cases), "
@@ -68,7 +79,7 @@ def _is_estimator(kind: Any) -> bool:
 def _recipe(name: str, found: Any, given: Mapping[str, Any], seed: int) -> Recipe:
     if isinstance(found, type):
         values = _values(name, found, given, seed)
-        return Recipe(name, partial(found, **values), values, _source_hash(found))
+        return Recipe(name, partial(found, **values), values, _source_hash(found), _takes(found))
     if given:
         raise InputError(
             f"{name} is built already, so it takes no settings. Pass its class, or build it anew."
@@ -77,19 +88,20 @@ def _recipe(name: str, found: Any, given: Mapping[str, Any], seed: int) -> Recip
     return Recipe(name, partial(deepcopy, found), values, _source_hash(type(found)))
 
 
-def _adapted(name: str, found: Any, given: Mapping[str, Any], seed: int) -> Recipe:
+def _adapted(name: str, found: Any, given: Mapping[str, Any], seed: int, stream: str) -> Recipe:
     """An estimator needs a table of features, and which suit a release is for the baselines to say."""
     if not isinstance(given.get("features", {}), dict):
         raise InputError("features has settings of its own. Give them as in features.window_seconds=4.")
     # Many of scikit-learn's parameters default to a word and take a number too.
     own = {key: as_value(each) if isinstance(each, str) else each for key, each in given.items()}
-    adapter = entry_points(group=_ADAPTERS)["sklearn"].load()
+    adapter = entry_points(group=_ADAPTERS)[stream].load()
     features = _values(name, adapter, {**own.pop("features", {}), "estimator": None}, seed)
     del features["estimator"]
     bare = _recipe(name, found, own, seed)
     return replace(
         bare,
-        make=lambda: adapter(estimator=bare.make(), **features),
+        make=lambda **offered: adapter(estimator=bare.make(), **features, **offered),
+        takes=_takes(adapter),
         settings=bare.settings | {"features": features},
     )
 
@@ -121,7 +133,15 @@ def _parameters(model_class: type) -> dict[str, inspect.Parameter]:
     except NameError:  # a name that is imported for type checkers only; such annotations stay text
         signature = inspect.signature(model_class)
     named = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
-    return {key: parameter for key, parameter in signature.parameters.items() if parameter.kind in named}
+    return {
+        key: parameter
+        for key, parameter in signature.parameters.items()
+        if parameter.kind in named and key not in _FROM_THE_RUN
+    }
+
+
+def _takes(model_class: type) -> tuple[str, ...]:
+    return tuple(key for key in inspect.signature(model_class).parameters if key in _FROM_THE_RUN)
 
 
 def _converted(parameter: inspect.Parameter, value: object) -> object:

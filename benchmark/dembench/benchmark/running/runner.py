@@ -13,9 +13,9 @@ from dembench.benchmark.running.saving import MODELS, PROVENANCE, VALIDATION, Pr
 from dembench.benchmark.scoring import checked_draws
 from dembench.benchmark.sections.breakdowns import breakdowns
 from dembench.benchmark.settings import RESAMPLES, ScoreSettings
-from dembench.core.errors import CheckFailed, examples
 from dembench.core.files import PathLike, sha256, text_sha256, write_text
 from dembench.core.folders import output_folder
+from dembench.core.integrity import refuse_changed_streams
 from dembench.core.labels import task_labels
 from dembench.core.predictions import PREDICTIONS
 from dembench.core.progress import progress_bar
@@ -54,12 +54,8 @@ def run(
     folds = checked_folds(release, chosen)
     labels = None if release.manifest.labels_withheld else task_labels(release, chosen)
     levels = breakdowns(labels, by) if labels else {}
-    recipe = find_model(model, settings, seed)
-    streams = {file.path for row in release.kept.values() for file in row.streams.values()}
-    if damaged := release.damaged(sorted(streams)):
-        raise CheckFailed(
-            f"In {release.root}, {examples(damaged)} is missing or has changed. Run `dembench curate` again."
-        )
+    recipe = find_model(model, settings, seed, release.stream_names)
+    refuse_changed_streams(release)
     provenance = plain_json(
         {
             "model": recipe.name,
@@ -81,10 +77,11 @@ def run(
             for number, fold in enumerate(folds):
                 earlier = kept.finished(number)
                 reused += earlier is not None
+                placed = recipe.given(jobs=jobs, progress=progress, workspace=kept.workspace(number))
                 done.append(
                     earlier
                     or kept.finish(
-                        number, fit_fold(recipe, release, chosen, fold, with_validation=len(folds) == 1)
+                        number, fit_fold(placed, release, chosen, fold, with_validation=len(folds) == 1)
                     )
                 )
                 advance()

@@ -49,6 +49,13 @@ class Progress:
         for other in set(self._folder.parent.glob("folds-*")) - {self._folder}:
             shutil.rmtree(other)
 
+    def workspace(self, fold: int) -> Path:
+        """For the model's own checkpoints. It does not exist until the model writes there."""
+        return self._folder.absolute() / f"workspace-{fold}"
+
+    def model_file(self, fold: int) -> Path:
+        return self._folder / _file(fold)
+
     def finished(self, fold: int) -> Finished | None:
         try:
             done = read_document(self._folder / f"{fold}.json", Finished)
@@ -61,9 +68,9 @@ class Progress:
     def finish(self, fold: int, fitted: Fitted) -> Finished:
         description, checksum = plain_json(fitted.description), None
         try:
-            with atomic_writer(self._folder / _file(fold)) as file:
+            with atomic_writer(self.model_file(fold)) as file:
                 cloudpickle.dump(fitted.model, file)
-            checksum = sha256(self._folder / _file(fold))
+            checksum = sha256(self.model_file(fold))
         except OSError:
             raise
         except Exception as error:  # whatever the model holds may refuse, in its own way
@@ -82,6 +89,7 @@ class Progress:
             checksum,
         )
         write_document(self._folder / f"{fold}.json", asdict(done))
+        shutil.rmtree(self.workspace(fold), ignore_errors=True)
         return done
 
     def publish_models(self, folds: Sequence[Finished]) -> None:
@@ -91,7 +99,7 @@ class Progress:
         for fold, done in enumerate(folds):
             if done.model_checksum:
                 (self._run / MODELS).mkdir(exist_ok=True)
-                (self._folder / _file(fold)).replace(self._run / MODELS / _file(fold))
+                self.model_file(fold).replace(self._run / MODELS / _file(fold))
         shutil.rmtree(self._folder)
 
 

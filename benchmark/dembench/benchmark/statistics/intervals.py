@@ -118,7 +118,8 @@ class _Evidence:
 def _influence(left_out: Floats) -> Floats:
     """How far each unit pulls the metric. The squares sum to the stratum's share of the variance."""
     left_out = left_out[np.isfinite(left_out)]
-    return (left_out.mean() - left_out) * (len(left_out) - 1) / len(left_out) if len(left_out) else left_out
+    count = len(left_out)
+    return np.asarray((left_out.mean() - left_out) * (count - 1) / count) if count else left_out
 
 
 def _bca(value: float, draws: Floats, influences: Sequence[Floats]) -> list[float]:

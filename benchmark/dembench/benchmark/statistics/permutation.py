@@ -39,7 +39,7 @@ def p_swapped(a: Sample, b: Sample, draws: Draws) -> float:
             terms[rows] += sign * (first - second) / rows.sum()
     by_unit = a.by_unit(terms)
     swapped = draws.each_batch(
-        len(by_unit), lambda random, size: {"": _signs(random, size, len(by_unit)) @ by_unit}
+        len(by_unit), lambda random, size: {"": random_signs(random, size, len(by_unit)) @ by_unit}
     )
     return p_value(abs(by_unit.sum()), np.abs(swapped[""]))
 
@@ -70,11 +70,11 @@ def p_chance(sample: Sample, draws: Draws) -> float:
 
     def shuffled(random: np.random.Generator, size: int) -> dict[str, Floats]:
         orders = random.permuted(np.tile(np.arange(len(sizes)), (size, 1)), axis=1)
-        return {"": excess(orders, _signs(random, size, len(sizes)))}
+        return {"": excess(orders, random_signs(random, size, len(sizes)))}
 
     observed = excess(np.arange(len(sizes))[None], np.ones((1, len(sizes))))[0]
     return p_value(observed, draws.each_batch(len(sizes), shuffled)[""])
 
 
-def _signs(random: np.random.Generator, size: int, units: int) -> Floats:
+def random_signs(random: np.random.Generator, size: int, units: int) -> Floats:
     return 2.0 * random.integers(2, size=(size, units), dtype=np.int8) - 1

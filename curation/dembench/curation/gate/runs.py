@@ -28,4 +28,4 @@ def running_median(values: Floats, reach: int) -> Floats:
     if not known.size:
         return values
     medians = np.partition(windows(values[known], reach), reach, axis=1)[:, reach]
-    return np.interp(np.arange(len(values)), known, medians)
+    return np.asarray(np.interp(np.arange(len(values)), known, medians))

@@ -11,6 +11,7 @@ from dembench.core.pages import render
 from dembench.core.release import Manifest, Recording, Tie, split_sizes
 from dembench.core.task import ROLES, Task
 from dembench.curation.download.links import stored_link
+from dembench.curation.releasing.cohort_review import cohort_notes
 from dembench.curation.releasing.split_tables import SplitTable
 
 _MOST_LEVELS = 12  # an attribute with more is a name or a note
@@ -26,8 +27,9 @@ def dataset_card(
     tables: Sequence[SplitTable],
 ) -> str:
     kept = [row for row in recordings if not row.excluded]
-    shown = [row if row.label else replace(row, label="(withheld)") for row in recordings]
-    labels = sorted({row.label for row in shown}, key=lambda label: (label == "(withheld)", label))
+    blank = "(withheld)" if manifest.labels_withheld else "(none)"
+    shown = [row if row.label else replace(row, label=blank) for row in recordings]
+    labels = sorted({row.label for row in shown}, key=lambda label: (label == blank, label))
     reasons = Counter((code, row.label) for row in shown for code in row.excluded)
     subject_labels = Counter(subject for subject, _ in {(row.subject, row.label) for row in kept})
     group_sizes = Counter(group for group, _ in {(row.group, row.subject) for row in kept})
@@ -39,7 +41,10 @@ def dataset_card(
         hub_licence=licence if licence == "unknown" or _HUB_LICENCE.fullmatch(licence) else "other",
         tables=tables,
         audit=audit_section(manifest.audit),
-        task=tasks[0] if tasks else None,
+        tasks=[(task, _scheme(task)) for task in tasks],
+        origin=manifest.origin,
+        notes=cohort_notes(manifest, recordings),
+        streams=sorted(Counter(name for row in kept for name in row.streams).items()),
         labels=labels,
         offered=Counter(row.label for row in shown),
         kept=Counter(row.label for row in shown if not row.excluded),
@@ -56,6 +61,13 @@ def dataset_card(
         demographics=_demographics(kept),
         has_streams=any(row.streams for row in kept),
     )
+
+
+def _scheme(task: Task) -> str:
+    parts = {(row.repeat, row.fold) for row in task.assignments}
+    repeats, folds = (len(set(numbers)) for numbers in zip(*parts, strict=True)) if parts else (1, 1)
+    kind = f"{folds} folds" if folds > 1 else f"{repeats} holdouts" if repeats > 1 else "one holdout"
+    return f"{kind} by {'person' if task.held_out == 'group' else 'session, **with people on both sides**'}"
 
 
 def _host(source: str | None) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from dembench.core.files import PathLike
+from dembench.core.files import PathLike, text_sha256
 from dembench.core.release import Recording, Release
 from dembench.core.settings import dotted
 from dembench.curation.marks import row_marks
@@ -43,7 +43,12 @@ def diff_releases(old: PathLike | Release, new: PathLike | Release) -> Differenc
 
 
 def _facts(release: Release, row: Recording) -> dict[str, Any]:
-    streams = sorted({release.manifest.checksums.get(file.path, "")[:12] for file in row.streams.values()})
+    streams = sorted(
+        {
+            release.manifest.checksums.get(file.path, "")[:12] or text_sha256(repr(file))[:12]
+            for file in row.streams.values()
+        }
+    )
     return {name: getattr(row, name) for name in _FIELDS} | {"streams": streams}
 
 

@@ -42,6 +42,8 @@ _CONTEXT = {
 
 def croissant(manifest: Manifest, tables: Sequence[SplitTable]) -> str:
     kind = "synthetic benchmark of drawn faces" if manifest.synthetic else "talking-head video benchmark"
+    if manifest.origin:
+        kind = f"{'synthetic ' * manifest.synthetic}cohort in the {manifest.origin.layout} layout"
     document = {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import av
 
+from dembench.core.errors import InputError
 from dembench.core.files import PathLike, text_sha256
 from dembench.core.folders import output_folder
 from dembench.core.parallel import parallel_map
@@ -37,6 +38,10 @@ def export_clips(
 ) -> Export:
     """Write the frames between each kept recording's start and end. A rerun writes only what is missing."""
     opened, folder = release if isinstance(release, Release) else Release.open(release), Path(out)
+    if opened.data:
+        raise InputError(
+            f"{opened.root} was imported, and `export` is for curated clips. Its files are in {opened.data}."
+        )
     targets = {}
     for key, row in opened.kept.items():
         made_from = text_sha256(repr((key, row.streams, row.start, row.end, lossless)))[:8]

@@ -60,6 +60,11 @@ def publish(
     redaction = Redaction(include, attributes, streams, withhold_test_labels)
     with output_folder(root, "release", RELEASE_NAMES):
         opened = Release.open(root)
+        if opened.manifest.restricted:
+            raise CheckFailed(
+                f"{root} is restricted: it wraps an imported cohort, whose rows only its owner may pass on. "
+                "Share the import command and its settings instead, from which others make the same release."
+            )
         redaction.check(opened)
         _refuse_unfit(opened, allow_unchecked_faces)
         staged = stage(

@@ -65,7 +65,11 @@ class Redaction:
             source = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()  # without any password
         elif not link and "paths" in include:
             source = row.source
-        streams = row.streams if self.streams and row.split else {}
+        streams = {
+            name: file
+            for name, file in row.streams.items()
+            if self.streams and row.split and not file.external
+        }
         return Recording(
             id=key,
             subject=row.subject if "names" in include else pseudonym("s", row.subject),

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import pyarrow
 import pyarrow.parquet
 
+from dembench.core.integrity import own_files
 from dembench.core.release import Recording
 from dembench.core.task import ROLES, Role
 
@@ -37,7 +38,7 @@ def split_tables(rows: Sequence[Recording]) -> list[SplitTable]:
     }
     columns["start"], columns["end"] = [row.start for row in kept], [row.end for row in kept]
     columns |= {name: [row.measured.get(name) for row in kept] for name in ("usable_seconds", "fps")}
-    columns["track"] = [next((file.path for file in row.streams.values()), None) for row in kept]
+    columns["track"] = [min(own_files([row]), default=None) for row in kept]
     for name in sorted({name for row in kept for name in row.page}):
         columns[name] = [row.page.get(name) for row in kept]
     for name in sorted({name for row in kept for name in row.attributes}):

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dembench.core.classes import name_key
 from dembench.core.errors import DembenchError, examples
-from dembench.core.files import PathLike
+from dembench.core.files import PathLike, sha256
+from dembench.core.integrity import changed_data, own_files, refuse_learnt_leak
 from dembench.core.release import RECORDINGS, Release
 from dembench.core.settings import check_settings
-from dembench.core.task import ROLES, refuse_leakage
+from dembench.core.stream import MOVED
+from dembench.core.task import ROLES, HeldOut, Role, refuse_leakage
 from dembench.curation.download.links import Link, stored_link
 from dembench.curation.download.store import Outcome
 from dembench.curation.marks import WITHDRAWN, read_withdrawn, subject_mark
@@ -46,13 +47,27 @@ def verify(
 
 
 def _damage(release: Release) -> Iterator[str]:
-    streams = (file.path for row in release.recordings for file in row.streams.values())
-    for name in release.damaged(sorted({RECORDINGS, *streams, *release.manifest.checksums})):
+    for name in release.damaged(
+        sorted({RECORDINGS, *own_files(release.recordings), *release.manifest.checksums})
+    ):
         yield (
             f"{name} has changed since the release was made."
             if (release.root / name).exists()
             else f"{name} is missing."
         )
+    if (origin := release.manifest.origin) is None or (data := release.data) is None:
+        return
+    if not data.is_dir():
+        yield f"The data folder, {data}, is missing. {MOVED}"
+        return
+    # A table that has gone was perhaps kept elsewhere, and the release holds what it said.
+    tables = [
+        name
+        for name, known in origin.tables.items()
+        if (data / name).is_file() and sha256(data / name) != known
+    ]
+    if changed := [*tables, *changed_data(data, release.kept.values())]:
+        yield f"In {data}, {examples(changed, 10)} is missing or has changed. {release.remake}"
 
 
 def _leaks(release: Release) -> Iterator[str]:
@@ -62,22 +77,25 @@ def _leaks(release: Release) -> Iterator[str]:
     withdrawn = read_withdrawn(release.root / WITHDRAWN)
     if back := [key for key, row in rows.items() if subject_mark(row.subject) in withdrawn]:
         yield f"These were withdrawn and are still here: {examples(back)}. Run `dembench withdraw` again."
-    splits = {RECORDINGS: {key: row.split for key, row in rows.items() if row.split}}
+    first = {key: row.split for key, row in rows.items() if row.split}
+    splits: dict[str, tuple[HeldOut, dict[str, Role]]] = {RECORDINGS: ("group", first)}
     try:
         ties = release.ties
         for name in release.manifest.tasks:
-            for number, fold in enumerate(release.task(name).folds()):
+            task = release.task(name)
+            refuse_learnt_leak(release, task)
+            for number, fold in enumerate(task.folds()):
                 roles = {key: role for role in ROLES for key in fold[role]}
-                if roles != splits[RECORDINGS]:
-                    splits[f"Task {name}, fold {number}"] = roles
+                if all(roles != known for _, known in splits.values()):
+                    splits[f"Task {name}, fold {number}"] = task.held_out, roles
     except DembenchError as error:
         ties = ()
         yield str(error)
-    for place, roles in splits.items():
+    for place, (held_out, roles) in splits.items():
         shared = [(f"{tie.a} {tie.b}", key) for tie in ties for key in (tie.a, tie.b) if key in roles]
         for key in roles:
             row = rows[key]
-            shared += [(f"subject {name_key(row.subject)}", key), (f"group {row.group}", key)]
+            shared += [(unit, key) for unit in row.units(held_out)]
             shared += [
                 (f"file {name}", key)
                 for name in (row.source, row.content, *(f.path for f in row.streams.values()))

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from dembench.core.cache import forget_others
 from dembench.core.classes import name_key
 from dembench.core.errors import InputError, suggestion
 from dembench.core.files import PathLike
 from dembench.core.folders import output_folder
+from dembench.core.integrity import own_files
 from dembench.core.release import Recording, Release
 from dembench.curation.download.links import stored_link
 from dembench.curation.download.store import Downloads
@@ -22,8 +24,9 @@ from dembench.curation.marks import (
     row_marks,
     spelling_mark,
     subject_mark,
+    without_mentions,
 )
-from dembench.curation.measuring import remove_unused
+from dembench.curation.measuring import STREAMS, remove_unused
 from dembench.curation.releasing.pseudonyms import PRIVATE_TABLES, UPLOAD
 from dembench.curation.releasing.writing import RELEASE_NAMES, stream_checksums, tasks_on, write_curated
 
@@ -73,12 +76,19 @@ def withdraw(release: PathLike, subjects: str | Sequence[str]) -> Withdrawal:
         ties = [tie for tie in opened.ties if tie.a not in ids and tie.b not in ids]
         # Groups stay as they are, but none may be named after someone who left.
         names = {row.group: row.subject for row in sorted(rows, key=lambda row: row.subject, reverse=True)}
+        origin = opened.manifest.origin
         manifest = replace(
             opened.manifest,
             checksums=stream_checksums(opened.manifest, rows),
             audit="" if gone else opened.manifest.audit,
             withdrawn=opened.manifest.withdrawn + len(gone),
-            placed={mark: role for mark, role in opened.manifest.placed.items() if mark not in marks},
+            placed={
+                mark: role
+                for mark, role in opened.manifest.placed.items()
+                if mark.partition("/")[0] not in marks
+            },
+            origin=origin and replace(origin, unmatched=without_mentions(origin.unmatched, gone)),
+            learnt_from=tuple("" if key in ids else key for key in opened.manifest.learnt_from),
         )
         tasks = tasks_on(opened, {row.id: row.id for row in rows})
         renamed = [replace(row, group=names[row.group]) for row in rows]
@@ -126,7 +136,12 @@ def _their_rows(release: Release, marks: set[str]) -> list[Recording]:
 
 
 def _remove_files(root: Path, staying: Sequence[Recording], gone: Sequence[Recording]) -> None:
-    remove_unused(root, (file.path for row in staying for file in row.streams.values()))
+    used = own_files(staying)
+    remove_unused(root, used)
+    for path in (root / STREAMS).glob("scan-*"):
+        if path.relative_to(root).as_posix() not in used:
+            path.unlink()
+    forget_others(root, (row.id for row in staying), shared=True)
     # A download that no row uses any more may show them too.
     theirs = {stored_link(row.source) for row in gone}
     Downloads(root).keep_only(

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from dembench.core.cache import forget_others
 from dembench.core.errors import InputError
+from dembench.core.integrity import own_files
 from dembench.core.release import (
     CARD,
     MANIFEST,
@@ -22,6 +24,7 @@ from dembench.core.task import Task
 from dembench.curation.decisions import Decisions
 from dembench.curation.measuring import STREAMS
 from dembench.curation.releasing.card import dataset_card
+from dembench.curation.releasing.cohort_review import cohort_review_page
 from dembench.curation.releasing.croissant import CROISSANT, croissant
 from dembench.curation.releasing.review import REVIEW, review_page
 from dembench.curation.releasing.split_tables import DATA, split_tables
@@ -37,12 +40,14 @@ def write_curated(
     ties: Sequence[Tie],
     decisions: Decisions | None,
 ) -> Release:
-    """`manifest.checksums` are those of the files that are in place already. No decisions, no review page."""
+    """`manifest.checksums` are of the files already in place. A published copy has no decisions."""
     tables = split_tables(rows)
     documents = {table.path: table.content for table in tables}
     documents[CARD] = dataset_card(manifest, rows, tasks, ties, tables).encode()
     documents[CROISSANT] = croissant(manifest, tables).encode()
-    if decisions is not None:
+    if manifest.origin:
+        documents[REVIEW] = cohort_review_page(root, manifest, rows).encode()
+    elif decisions is not None:
         documents[REVIEW] = review_page(root, manifest, rows, ties, decisions).encode()
     stale: set[str] = set()
     with suppress(InputError):
@@ -51,6 +56,7 @@ def write_curated(
     for path in [*(root / DATA).glob("*.parquet"), *(root / TASKS).glob("*.json")]:
         if (name := path.relative_to(root).as_posix()) in stale and name not in release.manifest.checksums:
             path.unlink()
+    forget_others(root, (row.id for row in rows), shared=False)
     return release
 
 
@@ -62,7 +68,7 @@ def documents_intact(release: Release) -> bool:
 
 
 def stream_checksums(manifest: Manifest, rows: Sequence[Recording]) -> dict[str, str]:
-    files = {file.path for row in rows for file in row.streams.values()}
+    files = own_files(rows)
     return {name: checksum for name, checksum in manifest.checksums.items() if name in files}
 
 

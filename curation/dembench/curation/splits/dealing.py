@@ -2,8 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
+from typing import TypeAlias
 
 import numpy as np
 
@@ -17,23 +18,39 @@ _ROUNDS = 300
 _TRIED_AT_ONCE = 64
 
 
+Shares: TypeAlias = Mapping[Role, float]
+
+
+def nearest_counts(shares: Shares, groups: int) -> dict[Role, int]:
+    return {role: math.floor(share * groups + 0.5) for role, share in shares.items()}
+
+
+def floored_counts(shares: Shares, groups: int) -> dict[Role, int]:
+    """Training and validation round down, and the test takes the rest."""
+    train, validation = (
+        math.floor(share * groups + 1e-9) for share in (1 - sum(shares.values()), shares["validation"])
+    )
+    return {"test": groups - train - validation, "validation": validation}
+
+
 def deal(
     rows: Sequence[Recording],
     fixed: Mapping[str, Role],
-    shares: Mapping[Role, float],
+    shares: Shares,
     balance: Sequence[str],
     seed: int,
+    counts: Callable[[Shares, int], Mapping[Role, int]] = nearest_counts,
 ) -> dict[str, Role]:
     """Give each group a role. The `fixed` ones keep theirs, and training takes what `shares` leaves."""
-    groups = sorted({row.group for row in rows}, key=lambda group: text_sha256(f"{seed} {group}"))
+    groups = shuffled({row.group for row in rows}, seed)
     roles = {group: fixed[group] for group in groups if group in fixed}
-    strata = _strata(rows, groups)
+    strata = label_strata(rows, groups)
     for stratum in strata:
         queue = [group for group in stratum if group not in fixed]
         held = Counter(fixed[group] for group in stratum if group in fixed)
         # Each role gets at least one group, as long as training keeps one.
         for role, share in shares.items():
-            wanted = max(1, math.floor(share * len(stratum) + 0.5)) - held[role] if share else 0
+            wanted = max(1, counts(shares, len(stratum))[role]) - held[role] if share else 0
             roles |= {queue.pop(): role for _ in range(min(wanted, len(queue) - (not held["train"])))}
         roles |= dict.fromkeys(queue, "train")
     if all(group in fixed for group in groups):
@@ -48,7 +65,12 @@ def deal(
     return {group: ROLES[role] for group, role in zip(groups, placed.tolist(), strict=True)}
 
 
-def _strata(rows: Sequence[Recording], groups: Sequence[str]) -> list[list[str]]:
+def shuffled(names: Iterable[str], seed: int) -> list[str]:
+    """In an order that depends on neither the given one nor the other names."""
+    return sorted(names, key=lambda name: text_sha256(f"{seed} {name}"))
+
+
+def label_strata(rows: Sequence[Recording], groups: Sequence[str]) -> list[list[str]]:
     """Groups by label. One with several labels counts under the rarest, which most needs spreading out."""
     labels: dict[str, set[str]] = defaultdict(set)
     for row in rows:

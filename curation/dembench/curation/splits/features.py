@@ -14,13 +14,12 @@ MAX_LEVELS = 50
 
 
 def balanced_columns(wanted: Sequence[str], attributes: Sequence[Mapping[str, str]]) -> list[str]:
-    """The attributes that split.balance names, as the clip list spells them."""
+    """The attributes that split.balance names, as the rows spell them."""
     known = {name.casefold(): name for row in attributes for name in row}
     for name in wanted:
         if name.casefold() not in known:
             raise InputError(
-                f"split.balance names '{name}', which is no attribute in the clip list. "
-                f"{suggestion(name, known.values())}"
+                f"split.balance names '{name}', which is not an attribute. {suggestion(name, known.values())}"
             )
         if (
             len(set(attribute_levels([row.get(known[name.casefold()], "") for row in attributes])))

@@ -1,17 +1,22 @@
 """Giving each recording its split, and never another one than it had before."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 from dembench.core.errors import CheckFailed, examples
 from dembench.core.release import Recording, Tie
 from dembench.core.task import ROLES, Role, refuse_leakage
 from dembench.curation.marks import row_marks
 from dembench.curation.settings import SplitSettings
-from dembench.curation.splits.dealing import deal
+from dembench.curation.splits.dealing import Shares, deal
 
 CONFLICT = "split_conflict"
+
+Dealer: TypeAlias = Callable[
+    [Sequence[Recording], Mapping[str, Role], Shares, Sequence[str], int], dict[str, Role]
+]
 
 
 def refuse_leaking_split(rows: Sequence[Recording], ties: Sequence[Tie], clip_list: str) -> None:
@@ -31,7 +36,11 @@ def refuse_leaking_split(rows: Sequence[Recording], ties: Sequence[Tie], clip_li
 
 
 def place(
-    rows: Sequence[Recording], settings: SplitSettings, earlier: Mapping[str, Role], balance: Sequence[str]
+    rows: Sequence[Recording],
+    settings: SplitSettings,
+    earlier: Mapping[str, Role],
+    balance: Sequence[str],
+    deal: Dealer = deal,
 ) -> tuple[list[Recording], dict[str, Role]]:
     """Return the rows with their splits, and the role of every mark that was ever placed.
 
@@ -49,14 +58,18 @@ def place(
         else row
         for row in rows
     ]
-    roles = _roles([row for row in rows if not row.excluded], fixed, settings, balance)
+    roles = _roles([row for row in rows if not row.excluded], fixed, settings, balance, deal)
     rows = [replace(row, split=None if row.excluded else roles[row.group]) for row in rows]
     placed = {mark: row.split for row in rows if row.split for mark in row_marks(row)}
     return rows, dict(sorted((placed | dict(earlier)).items()))
 
 
 def _roles(
-    kept: Sequence[Recording], fixed: Mapping[str, Role], settings: SplitSettings, balance: Sequence[str]
+    kept: Sequence[Recording],
+    fixed: Mapping[str, Role],
+    settings: SplitSettings,
+    balance: Sequence[str],
+    deal: Dealer,
 ) -> dict[str, Role]:
     roles = {row.group: row.split for row in kept if row.split}
     if not roles:

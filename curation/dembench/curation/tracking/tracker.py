@@ -47,7 +47,7 @@ def track_frames(
 
 
 def track_pictures(source: Iterator[Picture]) -> Iterator[tuple[Picture, TrackedFrame]]:
-    tracker = _Tracker()
+    tracker = Tracker()
     # Decoder, model and pose each evict the others from the processor's cache, so each takes a few frames.
     for pictures in _batches(source):
         found = [tracker.follow(picture) for picture in pictures]
@@ -69,7 +69,7 @@ def _frame(picture: Picture, landmarks: Floats | None) -> TrackedFrame:
     return TrackedFrame(picture.time, size, True, landmarks, head_pose(landmarks, *size))
 
 
-class _Tracker:
+class Tracker:
     """Look for the face where it was, and search the whole picture when it is not there.
 
     What it does next depends on the last frame alone. Each model loads at its first use.
@@ -91,6 +91,10 @@ class _Tracker:
     @cached_property
     def _far(self) -> Detector:
         return Detector(FAR)
+
+    def track(self, picture: Picture) -> TrackedFrame:
+        """For pictures that arrive one at a time."""
+        return _frame(picture, self.follow(picture))
 
     def follow(self, picture: Picture) -> Floats | None:
         for square in self._places_to_look(picture):

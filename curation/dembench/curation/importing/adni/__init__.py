@@ -1,0 +1,1 @@
+"""ADNI: scans as the archive delivers them, labelled by its clinical tables."""
