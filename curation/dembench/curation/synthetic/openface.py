@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
 from dembench.core.arrays import Booleans, Floats
 from dembench.core.files import atomic_writer
-from dembench.curation.synthetic.behaviour import Motion
+from dembench.curation.synthetic.behaviour import Motion, wander
 
 Spacing: TypeAlias = Literal["single", "double", "header", "none"]
 
@@ -38,8 +37,7 @@ def draw_intensities(motion: Motion, random: np.random.Generator) -> Floats:
         "AU26": 2.5 * motion.mouth_open,
         "AU45": 3.5 * (lids - motion.eyes_open).clip(0),
     }
-    noise = gaussian_filter1d(random.normal(0, 0.8, (len(UNITS), len(motion.time))), 4)
-    idle = random.uniform(0, 0.4, (len(UNITS), 1)) + noise
+    idle = [random.uniform(0, 0.4) + 0.2 * wander(random, motion.time, 0.1, 1.5) for _ in UNITS]
     intensities = [shown.get(unit, 0) + level for unit, level in zip(UNITS, idle, strict=True)]
     return np.column_stack(intensities).clip(0, 5)
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
@@ -13,16 +12,16 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from dembench.core.errors import InputError
 from dembench.core.files import PathLike, write_text
 from dembench.core.folders import output_folder
 from dembench.core.parallel import parallel_map
 from dembench.core.settings import Settings, check_settings
 from dembench.core.stored import write_document
 from dembench.curation.synthetic.behaviour import Habits
-from dembench.curation.synthetic.clips import MAX_EFFECT, MAX_SECONDS, MAX_SUBJECTS
+from dembench.curation.synthetic.clips import MAX_SECONDS
 from dembench.curation.synthetic.drawing import Looks
 from dembench.curation.synthetic.interview import Form, Interview, Rest, record
+from dembench.curation.synthetic.limits import check_cohort
 
 _FOLDERS = ("frames", "video", "openface", "mesh", "audio")
 _OTHER_GROUPS = ("depression", "bipolar")
@@ -54,13 +53,7 @@ def synth_prompt(
     One subject in twelve has depression or bipolar disorder, and half of the others are labelled dementia.
     With `effect` 0 that label changes nothing, and with 1 it is clear.
     """
-    for name, value, low, high in (
-        ("subjects", subjects, 2, MAX_SUBJECTS),
-        ("effect", effect, 0, MAX_EFFECT),
-        ("seed", seed, 0, math.inf),
-    ):
-        if not low <= value <= high:
-            raise InputError(f"{name} is {value}. Choose a value from {low} to {high}.")
+    check_cohort(subjects, effect, seed)
     chosen, root = check_settings(PromptSynthSettings, settings), Path(out)
     people, visits, interviews = _cohort(subjects, effect, seed, chosen)
     with output_folder(
