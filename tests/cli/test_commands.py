@@ -164,6 +164,7 @@ def test_real_clips_go_from_a_list_to_a_leaderboard(dembench, shared, tmp_path):
 
 def test_the_demo_ranks_the_baseline_and_chance(tmp_path):
     done = run_demo(tmp_path, subjects=8)
-    assert {entry.name for entry in done.site.leaderboard.entries} == {"microdynamics-rf", "chance"}
+    rows = done.site.leaderboard.rankings[0].standings
+    assert [row.name for row in rows] == ["microdynamics-rf", "chance", "shortcut"]
     for page in (done.run.page, done.site.page, done.release.root / "README.md"):
         assert "Synthetic data" in page.read_text()

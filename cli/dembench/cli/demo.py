@@ -21,18 +21,15 @@ class Demo:
 
 
 def run_demo(out: PathLike, *, subjects: int = 40, jobs: int | None = None, progress: bool = False) -> Demo:
-    """Draw a cohort, curate it, run the baseline and chance on it, and rank the two."""
+    """Draw a cohort, curate it, run the baseline on it, and rank that beside chance and the shortcut."""
     folder = Path(out)
     board = folder / "board"
     with output_folder(folder, "demo", ()):
         clips = synth_clips(folder / "clips", subjects=subjects, jobs=jobs, progress=progress)
         settings = {"name": "demo cohort", "split.test": 0.3}
         release = curate(clips, folder / "release", settings=settings, jobs=jobs, progress=progress)
-        runs = {
-            name: run(release, name, folder / "runs" / name, progress=progress and name == MODEL)
-            for name in (MODEL, "chance")
-        }
-        init_board(board, release, title="Demo leaderboard")
-        for name, result in runs.items():
-            submit(board, result.predictions, name, replace=True)
-        return Demo(release, runs[MODEL], build_site(board, folder / "site", progress=progress))
+        result = run(release, MODEL, folder / "runs" / MODEL, progress=progress)
+        # The demo can be run again in one folder, any number of times.
+        init_board(board, release, title="Demo leaderboard", new_version=True, settings={"quota": 1000})
+        submit(board, result.predictions.parent, MODEL, replace=True)
+        return Demo(release, result, build_site(board, folder / "site", jobs=jobs, progress=progress))

@@ -1,101 +1,100 @@
-"""A board: a folder that says what to predict and holds the entries. It holds no label."""
+"""A board: a git folder that says what to predict and holds the entries. It holds no label."""
 
-import os
-import re
-from dataclasses import asdict, dataclass
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Annotated, TypeAlias
 
-import pandas as pd
+from pydantic import Field
 
-from dembench.core.errors import InputError, examples
-from dembench.core.files import PathLike, read_text, write_text
-from dembench.core.folders import WORK_FOLDER, output_folder
-from dembench.core.labels import Labels, LabelSource, read_labels
-from dembench.core.release import Release
+from dembench.core.errors import InputError, suggestion
+from dembench.core.files import PathLike, write_text
+from dembench.core.folders import output_folder
+from dembench.core.predictions import PREDICTIONS
 from dembench.core.stored import read_document, write_document
+from dembench.leaderboards.private import Private, RestrictedIds
+from dembench.leaderboards.settings import BoardSettings
 
 BOARD, ENTRIES = "board.json", "entries"
-# Where this machine keeps the labels. Git ignores the folder, so a published board does not tell.
-_LABELS_PATH = f"{WORK_FOLDER}/labels-path"
+# Of a task, a stream or a submitted file. It is one part of a path, and never a hidden one.
+PLAIN_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}$"
+PlainName: TypeAlias = Annotated[str, Field(pattern=PLAIN_NAME)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoardTask:
+    name: PlainName
+    version: int
+    digest: str  # of the labels, keyed, so that no one can try guesses against it
+    classes: tuple[str, ...]  # of two, the second is the positive one
+    positive_named: bool
+    by: tuple[str, ...]  # the attributes among whose groups the worst is found
+    independent_rows: bool
+    final_share: float
+    # The rest is known only where there is a release.
+    release: str = ""
+    release_task: str | None = None
+    inputs_digest: str = ""  # of the split and the test streams
+    withdrawn: int = 0
+    repeats: int = 1  # the most often that one recording is tested
+    cross_validated: bool = False
+    streams: tuple[PlainName, ...] = ()  # that a model may ask for
+    restricted: bool = False  # then the ids, and entries' predictions, stay out of git
+    final: tuple[str, ...] = ()  # the ids that are scored only once the board is closed
+    ids: tuple[str, ...] = ()  # what an entry must predict
+
+
+@dataclass(frozen=True)
+class _Stored:
+    title: str
+    settings: BoardSettings
+    tasks: Annotated[tuple[BoardTask, ...], Field(min_length=1)]
 
 
 @dataclass(frozen=True)
 class Board:
+    root: Path
     title: str
-    classes: tuple[str, ...]  # of two, the second is the positive one
-    task: str | None
-    independent_rows: bool
-    ids: tuple[str, ...]  # what an entry must predict
+    settings: BoardSettings
+    tasks: tuple[BoardTask, ...]
+    notes: tuple[str, ...] = field(default=(), compare=False)  # from making it
 
     @classmethod
-    def open(cls, folder: Path) -> "Board":
-        if not (folder / BOARD).is_file():
+    def open(cls, folder: PathLike) -> "Board":
+        root = Path(folder)
+        if not (root / BOARD).is_file():
             raise InputError(
-                f"{folder} is not a board: it has no {BOARD}. Make one with `dembench leaderboard init`."
+                f"{root} is not a board: it has no {BOARD}. Make one with `dembench leaderboard init`."
             )
-        return read_document(folder / BOARD, cls)
-
-
-def init_board(
-    board: PathLike,
-    labels: LabelSource,
-    *,
-    title: str = "Leaderboard",
-    positive: str | None = None,
-    task: str | None = None,
-    independent_rows: bool = False,
-) -> Board:
-    """Make a board for the recordings in `labels`. On an existing board, this keeps the entries."""
-    folder = Path(board)
-    truth = read_labels(labels, positive=positive, task=task, independent_rows=independent_rows)
-    _refuse_telling_ids(truth)
-    made = Board(title, truth.classes, task, independent_rows, tuple(truth.ids))
-    path = (
-        None
-        if isinstance(labels, pd.DataFrame)
-        else Path(labels.root if isinstance(labels, Release) else labels)
-    )
-    if path is not None and path.resolve().is_relative_to(folder.resolve()):
-        raise InputError(
-            f"{path} lies inside {folder}, which is meant to be shared. Keep the labels outside it."
+        stored, kept = read_document(root / BOARD, _Stored), Private(root).restricted_ids()
+        tasks = tuple(
+            replace(task, **vars(kept[task.name])) if task.restricted and task.name in kept else task
+            for task in stored.tasks
         )
-    with output_folder(folder, "board", (BOARD, ENTRIES)):
-        if any((folder / ENTRIES).glob("*")):
-            old = Board.open(folder)
-            if (old.ids, old.classes) != (made.ids, made.classes):
-                raise InputError(f"{folder} has entries for other recordings or classes. Start a new board.")
-        write_document(folder / BOARD, asdict(made))
-        write_text(folder / _LABELS_PATH, "" if path is None else os.fspath(path.resolve()))
-    return made
+        return cls(root, stored.title, stored.settings, tasks)
+
+    @property
+    def private(self) -> Private:
+        return Private(self.root)
+
+    def task(self, name: str) -> BoardTask:
+        tasks = {task.name: task for task in self.tasks}
+        if name not in tasks:
+            raise InputError(f"{self.root} has no task '{name}'. {suggestion(name, tasks)}")
+        return tasks[name]
+
+    def to_dict(self) -> dict[str, object]:
+        """What may be published."""
+        tasks = [asdict(replace(task, ids=(), final=()) if task.restricted else task) for task in self.tasks]
+        return {"title": self.title, "settings": self.settings.model_dump(), "tasks": tasks}
+
+    def save(self) -> None:
+        restricted = [task for task in self.tasks if task.restricted]
+        self.private.keep_ids({task.name: RestrictedIds(task.ids, task.final) for task in restricted})
+        ignored = (f"/*/{task.name}/{PREDICTIONS}\n" for task in restricted)
+        write_text(self.root / ENTRIES / ".gitignore", "".join(ignored))
+        write_document(self.root / BOARD, self.to_dict())
 
 
-def _refuse_telling_ids(labels: Labels) -> None:
-    """A board publishes its ids, so they must not be like dementia_07."""
-    for at, name in enumerate(labels.classes):
-        word = re.compile(rf"(?<![a-z]){re.escape(name.casefold())}(?![a-z])")
-        naming = [row for row, key in enumerate(labels.ids) if word.search(key.casefold())]
-        # Ids may hold a single letter or a number by chance.
-        if len(name) > 1 and not name.isdigit() and naming and (labels.truth[naming] == at).all():
-            raise InputError(
-                f"{labels.name} has ids that give their label away, and a board lists its ids: "
-                f"{examples(labels.ids[row] for row in naming)}. Use neutral ids, in an id column."
-            )
-
-
-def board_labels(folder: Path, board: Board, labels: LabelSource | None) -> Labels:
-    """The given labels, or else those that the board was made from, checked against the board."""
-    if labels is None:
-        labels = read_text(folder / _LABELS_PATH) if (folder / _LABELS_PATH).is_file() else ""
-        if not labels or not Path(labels).exists():
-            raise InputError(
-                f"{folder} holds no labels, and they are not where it last saw them. Pass --labels."
-            )
-    positive = board.classes[1] if len(board.classes) == 2 else None
-    truth = read_labels(labels, positive=positive, task=board.task, independent_rows=board.independent_rows)
-    differing = sorted(set(truth.ids) ^ set(board.ids)) or sorted(set(truth.classes) ^ set(board.classes))
-    if differing:
-        raise InputError(
-            f"{truth.name} does not match {folder / BOARD}: only one of them has {examples(differing)}. "
-            "Give the labels that the board was made from, or start a new board."
-        )
-    return truth
+def writing_to(root: Path) -> AbstractContextManager[None]:
+    return output_folder(root, "board", (BOARD, ENTRIES))

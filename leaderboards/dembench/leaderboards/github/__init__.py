@@ -1,0 +1,1 @@
+"""A board on GitHub: its workflows, its pull requests and its launch."""

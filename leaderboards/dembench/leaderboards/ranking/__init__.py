@@ -1,0 +1,1 @@
+"""Scoring entries, and saying how far their order can be trusted."""

@@ -1,0 +1,1 @@
+"""Running submitted models where they can see no label."""

@@ -1,0 +1,1 @@
+"""The static site. It holds no result for any single person."""

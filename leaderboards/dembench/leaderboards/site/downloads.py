@@ -1,0 +1,55 @@
+"""The rankings as CSV, in which submitters' text cannot become a formula."""
+
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+
+from dembench.leaderboards.ranking.results import METRICS
+from dembench.leaderboards.ranking.standings import Leaderboard, Ranking, Standing
+
+_WHERE = ("task", "split", "version", "synthetic")
+_OWN = ("rank", "rank_low", "rank_high", "name", "team", "kind", "tied_with_leader")
+_TEXT = ("attempts", "authors", "description", "code", "training_data")
+_ENDS = {"": "value", "_low": "low", "_high": "high"}
+
+
+def standings_csv(board: Leaderboard) -> str:
+    metrics = [f"{name}{ending}" for name in METRICS for ending in _ENDS]
+    header = [*_WHERE, *_OWN, *metrics, "ece", "ece_floor", "worst_group", "worst_group_auroc", *_TEXT]
+    rows = (_row(ranking, ranking.standings[at]) for ranking in board.rankings for at in ranking.order)
+    return _csv(header, rows)
+
+
+def pairs_csv(board: Leaderboard) -> str:
+    rows = (
+        [*(getattr(ranking, name) for name in _WHERE), a.name, b.name, ranking.p_holm[first][second]]
+        for ranking in board.rankings
+        for (first, a), (second, b) in combinations(enumerate(ranking.standings), 2)
+    )
+    return _csv([*_WHERE, "a", "b", "p_holm"], rows)
+
+
+def _row(ranking: Ranking, standing: Standing) -> list[object]:
+    error, worst = standing.calibration, standing.worst_group
+    return [
+        *(getattr(ranking, name) for name in _WHERE),
+        *(getattr(standing, name) for name in _OWN),
+        *(getattr(standing.metrics.get(name), end, None) for name in METRICS for end in _ENDS.values()),
+        *((error.ece, error.floor) if error else (None, None)),
+        *((f"{worst.attribute}: {worst.level}", worst.auroc.value) if worst else (None, None)),
+        *(getattr(standing, name) for name in _TEXT),
+    ]
+
+
+def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Text is always quoted, or a spreadsheet that splits at semicolons would start a cell within it."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(header)
+    writer.writerows(map(_as_text, row) for row in rows)
+    return text.getvalue()
+
+
+def _as_text(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
