@@ -15,7 +15,7 @@ from dembench.core.parallel import parallel_map
 from dembench.core.stream import Stream
 
 # Raise this when the traces or the signals are worked out differently.
-VERSION = 4
+VERSION = 5
 _FACE = "landmarks", "pose"
 
 

@@ -1,7 +1,5 @@
 """`features`: the channels' activity, and measures that people can read, of a video or a release."""
 
-import csv
-import io
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
@@ -20,10 +18,10 @@ from dembench.benchmark.reporting.tables import Table
 from dembench.core.errors import InputError
 from dembench.core.files import PathLike, write_text
 from dembench.core.integrity import refuse_changed_streams
-from dembench.core.model import Case
 from dembench.core.progress import progress_bar
 from dembench.core.release import MANIFEST, Release
 from dembench.core.settings import convert, refuse_unknown
+from dembench.core.spreadsheets import spreadsheet_csv
 from dembench.core.stored import FORMAT_VERSION
 from dembench.core.stream import Stream, StreamFile
 from dembench.curation.tracking.track_file import track, track_streams
@@ -60,14 +58,13 @@ class Features:
     def to_csv(self) -> str:
         """A row for each recording. A release's rows carry their subject and label."""
         facts = ("subject", "label") if self.release else ()
-        names, text = [*self.settings.channel_names, *MEASURES], io.StringIO()
-        writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(["id", *facts, *names, "problem"])
-        for row in self.recordings:
+        names = [*self.settings.channel_names, *MEASURES]
+
+        def cells(row: Measured) -> list[object]:
             known = [getattr(self.release.kept[row.id], name) for name in facts] if self.release else []
-            numbers = map({**row.channels, **row.measures}.get, names)
-            writer.writerow([*map(_as_text, [row.id, *known]), *numbers, _as_text(row.problem)])
-        return text.getvalue()
+            return [row.id, *known, *map({**row.channels, **row.measures}.get, names), row.problem]
+
+        return spreadsheet_csv(["id", *facts, *names, "problem"], map(cells, self.recordings))
 
     def tables(self) -> list[Table]:
         """A single recording's values, or the median and quartiles of many."""
@@ -135,7 +132,7 @@ def _of_release(
     release: Release, settings: SignalSettings, jobs: int | None, progress: bool
 ) -> Iterator[Measured]:
     refuse_changed_streams(release)
-    cases: list[Case] = [release.case(row) for row in release.kept.values()]
+    cases = [release.case(row) for row in release.kept.values()]
     prepare_signals(cases, jobs, progress)
     with progress_bar("Measuring", len(cases), show=progress) as advance:
         for case in cases:
@@ -183,8 +180,3 @@ def _measured(name: str, traces: Stream, signals: Stream, settings: SignalSettin
     return Measured(
         name, dict(zip(signals.channels, means, strict=True)), readable_measures(traces, settings)
     )
-
-
-def _as_text(cell: str) -> str:
-    """A spreadsheet would run some text as a formula."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
