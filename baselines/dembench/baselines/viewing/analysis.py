@@ -5,9 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from dembench.baselines.microdynamics.signals import GRID_HZ, channel_signals
+from dembench.baselines.microdynamics.composition import usual_activity
+from dembench.baselines.microdynamics.geometry import face_traces
+from dembench.baselines.microdynamics.readable import readable_measures
+from dembench.baselines.microdynamics.signals import (
+    GRID_HZ,
+    NOISE_FLOOR,
+    SignalSettings,
+    grid_stretches,
+    on_grid,
+    trace_signals,
+)
 from dembench.baselines.viewing.page import packed
 from dembench.baselines.viewing.scoring import Score, Scorer
 from dembench.baselines.viewing.stability import stability_map
@@ -21,14 +29,22 @@ from dembench.curation.tracking.track_file import track_streams
 
 RESEARCH = "Research output, not a diagnosis."
 
-# Each channel's name on the page, the top of its trace, and its badge's scale and unit.
+# Each channel's name on the page, and the top of its trace as a multiple of its usual activity.
 _CHANNELS = {
-    "blink": ("Blink", 3.6, 60, "a minute"),
-    "eyelid": ("Eyelid", 0.6, 100, "% of open eye/s"),
-    "mouth": ("Mouth, jaw", 1.0, 100, "% of eye distance/s"),
-    "brow": ("Brow", 0.1, 100, "% of eye distance/s"),
-    "gaze": ("Gaze", 0.15, 100, "% of eye width"),
-    "head": ("Head", 0.8, 180 / np.pi, "degrees/s"),
+    "blink": ("Blink", 12),
+    "eyelid": ("Eyelid", 2.5),
+    "mouth": ("Mouth, jaw", 1.25),
+    "brow": ("Brow", 4),
+    "gaze": ("Gaze", 4),
+    "head": ("Head", 4),
+}
+_BADGES = {
+    "blinks_per_minute": ("Blinks", "a minute"),
+    "eyes_closed_percent": ("Eyes closed", "% of the time"),
+    "mouth_openings_per_minute": ("Mouth openings", "a minute"),
+    "brow_asymmetry_percent": ("Brow asymmetry", "% of eye distance"),
+    "gaze_spread_percent": ("Gaze spread", "% of eye width"),
+    "head_degrees_per_second": ("Head speed", "degrees a second"),
 }
 
 
@@ -55,20 +71,20 @@ def judge_track(
 
 def analysis(landmarks: Stream, pose: Stream, judgement: Judgement, scorer: Scorer | None) -> dict[str, Any]:
     """As JSON values for the page's script. Traces run through gated stretches; the badges skip those."""
-    signals, start = channel_signals(landmarks, pose), float(landmarks.coordinates[0])
-    names, tops, _, _ = zip(*(_CHANNELS[name] for name in signals.channels), strict=True)
+    traces, start = face_traces(landmarks, pose), float(landmarks.coordinates[0])
+    signals = trace_signals(traces, SignalSettings())
+    names, multiples = zip(*(_CHANNELS[name] for name in signals.channels), strict=True)
+    heights = (signals.values - NOISE_FLOOR) / (usual_activity(signals.channels) * multiples - NOISE_FLOOR)
+    speeds = stability_map(landmarks, GRID_HZ, (start, start + len(signals) / GRID_HZ))
     return {
         "start": start,
         "hertz": GRID_HZ,
         "steps": len(signals),
         "channels": names,
-        "tops": tops,
-        "traces": packed(signals.values, "<f4"),
-        "stability": packed(
-            stability_map(landmarks, GRID_HZ, (start, start + len(signals) / GRID_HZ)), "<f4"
-        ),
+        "traces": packed(heights.clip(0, 1), "<f4"),
+        "stability": packed(speeds, "<f4"),
         "gated": [(*span, code.replace("_", " ")) for *span, code in judgement.verdict.unusable],
-        "badges": list(_badges(signals.within(judgement.verdict.spans), judgement.score, scorer)),
+        "badges": list(_badges(traces.within(judgement.verdict.spans), judgement.score, scorer)),
     }
 
 
@@ -87,7 +103,9 @@ def _badges(usable: Stream, score: Score | None, scorer: Scorer | None) -> Itera
     if score and scorer:
         name, value, note = score_wording(score, scorer.name)
         yield {"name": name, "value": value, "note": note, "score": True}
-    for channel, values in zip(usable.channels, usable.values[usable.valid].T, strict=True):
-        name, _, scale, unit = _CHANNELS[channel]
-        value = f"{scale * values.mean():.1f}" if values.size else "-"
-        yield {"name": name, "value": value, "note": unit, "score": False}
+    settings = SignalSettings()
+    measurable = grid_stretches(on_grid(usable, settings.baseline_seconds))
+    measures = readable_measures(usable, settings) if measurable else {}
+    for key, (name, unit) in _BADGES.items():
+        found = measures.get(key)
+        yield {"name": name, "value": "-" if found is None else f"{found:.1f}", "note": unit, "score": False}

@@ -20,7 +20,7 @@ MAX_FRAMES, MAX_SECONDS = 54_000, 1800
 _LONGER_SIDE = 640
 _TICK = Fraction(1, 90_000)
 # Without B-frames the file needs no edit list, so browsers agree on each frame's time.
-_OPTIONS = {"crf": "26", "preset": "veryfast", "bf": "0", "g": "60"}
+_OPTIONS = {"crf": "26", "preset": "superfast", "bf": "0", "g": "60"}
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,13 @@ class Preview:
     origin: float  # the time in the video at which it starts
 
 
-def make_preview(video: Video, *, progress: bool) -> Preview:
+def make_preview(video: Video, *, threads: int = 0, progress: bool) -> Preview:
     declared = video.estimated_frames()
     if video.start is None and video.end is None:
         _refuse_long(video, declared or 0, 0)
     file, tick = io.BytesIO(), -1
     with (
-        closing(video.pictures()) as pictures,
+        closing(video.pictures(threads)) as pictures,
         av.open(file, "w", "mp4") as container,
         progress_bar("Copying", declared, show=progress) as advance,
     ):
@@ -45,6 +45,7 @@ def make_preview(video: Video, *, progress: bool) -> Preview:
             2 * max(1, round(side * scale / 2)) for side in (first.view.width, first.view.height)
         )
         track = container.add_stream("libx264", 30, _OPTIONS, width=width, height=height, time_base=_TICK)
+        track.thread_count = threads
         for count, picture in enumerate(chain([first], pictures), start=1):
             _refuse_long(video, count, picture.time - first.time)
             rgb: Pixels = cv2.resize(picture.rgb(), (width, height), interpolation=cv2.INTER_AREA)

@@ -56,7 +56,7 @@ def view(
     scorer = None if run is None else Scorer.of(run, fold)
     source.estimated_frames()  # refuses most bad files before a folder is made for the page
     with atomic_writer(page) as file, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        preview, track = make_preview(source, progress=progress), Path(scratch) / "track.npz"
+        preview, track = make_preview(source, threads=cores, progress=progress), Path(scratch) / "track.npz"
         tracked, noted = track_watched(source, track, Probe, jobs=cores, progress=progress)
         judgement = judge_track(track, noted, chosen.gate, scorer, _raw_streams(source))
         data = _page_data(track, judgement, scorer)

@@ -45,14 +45,14 @@ function chart(canvas, names, analysis, range, now, paint) {
 }
 
 function drawTraces(canvas, analysis, range, now) {
-  const { channels, traces, tops } = analysis;
+  const { channels, traces } = analysis;
   chart(canvas, channels, analysis, range, now, (pen, x, row, first, last) => {
     pen.lineWidth = 1.5;
     pen.lineJoin = "round";
     channels.forEach((_, channel) => {
       pen.beginPath();
       for (let at = first, joined = false; at < last; at++) {
-        const share = Math.min(1, traces[at * channels.length + channel] / tops[channel]);
+        const share = traces[at * channels.length + channel];
         if (!isNaN(share)) pen[joined ? "lineTo" : "moveTo"](x(at), (channel + 1) * row - 3 - share * (row - 6));
         joined = !isNaN(share);
       }
