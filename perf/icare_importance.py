@@ -62,8 +62,8 @@ def measure(title, widths, segments):
             plain_loss(network, batch, at, feature)
         plain = (time.process_time() - began) / len(examples) / len(sample)
     print(
-        f"{title}, {sum(widths):,} features: {1e3 * plain:.2f} ms against {1e3 * ours:.3f} ms for each feature "
-        f"and segment, {plain / ours:.1f}x. The losses differ by at most {apart:.0e}."
+        f"{title}, {sum(widths):,} features: {1e3 * plain:.2f} ms against {1e3 * ours:.3f} ms for each "
+        f"feature and segment, {plain / ours:.1f}x. The losses differ by at most {apart:.0e}."
     )
 
 

@@ -69,7 +69,8 @@ def icare_paper(
             charts=[chart for section in sections for chart in section.charts],
             data={key: value for section in sections for key, value in section.data.items()}
             | {"settings": main.settings | {"importance": importance.model_dump()}},
-            notes=[note for part in (*trials.values(), *sections) for note in part.notes],
+            notes=[note for trial in trials.values() for note in trial.notes]
+            + [note for section in sections for note in section.notes],
             synthetic=study.synthetic,
         )
         return study.finish(findings, trials)

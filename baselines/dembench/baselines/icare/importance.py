@@ -80,7 +80,7 @@ def _summed(network: CnnLstm, batch: Batch, sets: Sequence[Sequence[int]]) -> li
 
     branches = network.branches
     filtered = [branch.filtered(values) for branch, values in zip(branches, batch.intact, strict=True)]
-    weights = network.dense.weight.split([branch.lstm.hidden_size for branch in branches], dim=1)
+    weights = torch.split(network.dense.weight, [branch.lstm.hidden_size for branch in branches], dim=1)
     parts = [linear(branch.context(filtered[at]), weights[at]) for at, branch in enumerate(branches)]
     hidden = network.dense.bias + sum(parts)
     sums = [loss(hidden[None])]
@@ -97,8 +97,8 @@ def _summed(network: CnnLstm, batch: Batch, sets: Sequence[Sequence[int]]) -> li
 def _set_contexts(
     branch: Branch, filtered: Tensor, change: Tensor, widths: Sequence[int]
 ) -> Iterator[Tensor]:
-    kernels = branch.convolution.weight.split(list(widths), dim=1)
-    for part, kernel in zip(change.split(list(widths), dim=2), kernels, strict=True):
+    kernels = torch.split(branch.convolution.weight, list(widths), dim=1)
+    for part, kernel in zip(torch.split(change, list(widths), dim=2), kernels, strict=True):
         yield branch.context(filtered + conv1d(part.mT, kernel, padding="same"))[None]
 
 
@@ -109,13 +109,8 @@ def _feature_contexts(branch: Branch, filtered: Tensor, change: Tensor) -> Itera
     intact = filtered.permute(2, 0, 1).reshape(steps * segments, filters)
     taps = pad(change.permute(2, 0, 1), [KERNEL // 2] * 2).unfold(2, KERNEL, 1).transpose(1, 2)
     kernels, count = branch.convolution.weight.permute(1, 2, 0), max(1, _ROWS_AT_ONCE // segments)
-    for some_taps, kernel in zip(taps.split(count), kernels.split(count), strict=True):
+    for some_taps, kernel in zip(torch.split(taps, count), torch.split(kernels, count), strict=True):
         changed = torch.baddbmm(intact, some_taps.flatten(1, 2), kernel.contiguous())
-        pools = changed.unflatten(1, (steps, segments)).split(branch.pool, dim=1)
-        pooled = [pool.amax(dim=1).relu_().flatten(0, 1) for pool in pools]
-        yield _last_state(branch.lstm, pooled).unflatten(0, (-1, segments))
-
-
-def _last_state(lstm: torch.nn.LSTM, steps: Sequence[Tensor]) -> Tensor:
-    last: Tensor = lstm(torch.stack(list(steps), dim=1))[0][:, -1]
-    return last
+        pools = torch.split(changed.view(-1, steps, segments, filters), branch.pool, dim=1)
+        pooled = torch.stack([pool.amax(dim=1).flatten(0, 1) for pool in pools]).relu_()
+        yield branch.lstm(pooled.transpose(0, 1))[0][:, -1].unflatten(0, (-1, segments))

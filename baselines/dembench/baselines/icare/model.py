@@ -54,8 +54,8 @@ class IcareCnnLstm(DeepBaseline[Segments]):
     jobs: int | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__() | {"_absent": {}, "_errors": {}, "_crashed": []}
-        return {name: value for name, value in state.items() if name != "_store"}
+        state = {name: value for name, value in super().__getstate__().items() if name != "_store"}
+        return state | {"_absent": {}, "_errors": {}, "_crashed": []}
 
     def fit(self, train: LabelledCases, validation: LabelledCases) -> None:
         names = [name for names in BRANCHES.values() for name in names if name not in self.without]

@@ -45,7 +45,7 @@ class Store:
     def __init__(self, folder: Path | None) -> None:
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
-        self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=folder)  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=folder and str(folder))  # noqa: SIM115
         self._channels: dict[tuple[str, ...], tuple[str, ...]] = {}  # one copy of each 4,096 names
         weakref.finalize(self, self._file.close)
 

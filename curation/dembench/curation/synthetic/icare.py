@@ -37,11 +37,11 @@ _TABLES = "participants.csv", "activations.csv", "engagement.csv"
 
 
 class IcareSettings(Settings):
-    forms: tuple[Form, ...] = Field(("openface", "openpose", "opensmile"), min_length=1)
-    sessions: int = Field(2, ge=1, le=50)  # of each person; every fourth has one more
-    activations: int = Field(3, ge=1, le=20)  # in each session
-    seconds: float = Field(3.0, ge=1.5, le=120)  # of an activation, give or take a fifth
-    openpose_sessions: int = Field(1, ge=1)  # of each person, since OpenPose writes a file for each frame
+    forms: tuple[Form, ...] = Field(default=("openface", "openpose", "opensmile"), min_length=1)
+    sessions: int = Field(default=2, ge=1, le=50)  # of each person; every fourth has one more
+    activations: int = Field(default=3, ge=1, le=20)  # in each session
+    seconds: float = Field(default=3.0, ge=1.5, le=120)  # of an activation, give or take a fifth
+    openpose_sessions: int = Field(default=1, ge=1)  # of each person, as they take a file for each frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +58,7 @@ class _Session:
     seed: int
 
     def pleasure(self, time: Floats) -> Floats:
-        return self.pleasures[np.searchsorted(self.ends, time).clip(max=len(self.ends) - 1)]
+        return np.take(self.pleasures, np.searchsorted(self.ends, time), mode="clip")
 
 
 def synth_icare(
@@ -95,7 +95,8 @@ def synth_icare(
 def _cohort(
     subjects: int, effect: float, seed: int, settings: IcareSettings
 ) -> tuple[list[pd.DataFrame], list[_Session]]:
-    people, activations, coding = [], [], []
+    people, coding = [], []
+    activations: list[tuple[object, ...]] = []
     sessions: list[_Session] = []
     for number in range(1, subjects + 1):
         random, person = np.random.default_rng([seed, number]), f"p{number:02}"

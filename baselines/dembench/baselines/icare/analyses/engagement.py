@@ -84,7 +84,7 @@ def engagement_section(rows: Sequence[Recording], seed: int) -> Section:
     groups = {name: scores for name, scores in groups.items() if len(scores)}
     h, p = _kruskal(list(groups.values()))
     within = None if h is None else _p_within_people(table, seed)
-    rho = _by_person(table, lambda part: stats.spearmanr(part["rating"], part["score"]).statistic)
+    rho = _by_person(table, lambda part: part["rating"].corr(part["score"], "spearman"))
     rho_p = float(stats.spearmanr(table["rating"], table["score"]).pvalue) if rho else None
     spread = {
         name: (len(scores), float(scores.mean()), float(scores.std(ddof=1)) if len(scores) > 1 else None)

@@ -23,8 +23,8 @@ _LISTED = 10
 
 
 class ImportanceSettings(Settings):
-    noise: float = Field(0.1, ge=0, le=1)
-    segments: int | None = Field(None, ge=2)  # of each fold's test set, at most
+    noise: float = Field(default=0.1, ge=0, le=1)
+    segments: int | None = Field(default=None, ge=2)  # of each fold's test set, at most
 
 
 def importance_section(trial: Trial, settings: ImportanceSettings) -> Section:

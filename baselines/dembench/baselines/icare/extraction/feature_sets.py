@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from dembench.baselines.action_units import estimate_units
+from dembench.baselines.action_units import estimate_presence, estimate_units
 from dembench.baselines.icare.extraction.raw import (
     PRODUCTS,
     VERSION,
@@ -25,9 +25,8 @@ FeatureSet: TypeAlias = Literal[
 ]
 Source: TypeAlias = Literal["precomputed", "raw"]
 
-# A precomputed set is the release's stream of the same name.
-_PRECOMPUTED = "action_units", "action_unit_presence", "head_pose", "gaze", "skeleton", "descriptors"
-_FROM_THE_MESH = "action_units", "head_pose", "gaze"
+_FROM_THE_MESH = "action_units", "action_unit_presence", "head_pose", "gaze"
+_PRECOMPUTED = *_FROM_THE_MESH, "skeleton", "descriptors"  # each is the release's stream of that name
 _RAW: dict[str, Collection[str]] = {
     **dict.fromkeys(_FROM_THE_MESH, ("landmarks", "video")),
     **dict.fromkeys(("skeleton", "fc6"), ("video",)),
@@ -48,12 +47,16 @@ def choose_sources(
     sources: dict[str, Source] = {}
     for name in names:
         files = share([name] if name in _PRECOMPUTED else [], "precomputed")
-        raw = share(_RAW.get(name, ()), "raw")
+        raw = share(_RAW[name], "raw")
         if max(files, raw) >= _LEAST_SHARE:
             sources[name] = "precomputed" if files >= min(raw, 0.5) and files else "raw"
-    if sources.get("action_units") == "raw":
-        sources.pop("action_unit_presence", None)
-    return sources
+    # OpenFace's sets never stand beside estimates from the mesh.
+    given = any(sources.get(name) == "precomputed" for name in _FROM_THE_MESH)
+    return {
+        name: source
+        for name, source in sources.items()
+        if not (given and name in _FROM_THE_MESH and source == "raw")
+    }
 
 
 def raw_products(sources: Mapping[str, Source]) -> frozenset[str]:
@@ -106,8 +109,10 @@ def _precomputed(case: Case, name: str) -> dict[str, Stream]:
 def _mesh_measures(landmarks: Stream, pose: Stream) -> dict[str, Stream]:
     traces, gaze = face_traces(landmarks, pose), ("gaze_x", "gaze_y")
     looking = np.column_stack([traces.values[:, traces.channels.index(name)] for name in gaze])
+    units = estimate_units(landmarks)
     return {
-        "action_units": estimate_units(landmarks),
+        "action_units": units,
+        "action_unit_presence": estimate_presence(units),
         "head_pose": pose,
         "gaze": replace(traces, values=looking, channels=gaze),
     }

@@ -85,17 +85,17 @@ class ImageNetwork(nn.Module):
 
 
 def build_network(weights: Weights, last: str) -> ImageNetwork:
-    """In evaluation mode, and tried on a picture's shape, which costs no arithmetic."""
+    """In evaluation mode. An empty batch checks that the layers fit together, at no cost."""
     tensors = weights.tensors()
     try:
-        trial = ImageNetwork({name: tensor.to("meta") for name, tensor in tensors.items()}, last).to("meta")
-        trial(torch.empty(1, FACE_PIXELS, FACE_PIXELS, 3, device="meta"))
+        network = ImageNetwork(tensors, last).eval()
+        network(torch.empty(0, FACE_PIXELS, FACE_PIXELS, 3))
     except (KeyError, StopIteration, ValueError, RuntimeError):
         raise InputError(
             f"{weights.name} holds neither VGG-16 nor AlexNet in a known layout. Name the weights of timm's "
             "vgg16, of torchvision's vgg16 or alexnet, or of Oxford's vgg_face_dag."
         ) from None
-    return ImageNetwork(tensors, last).eval()
+    return network
 
 
 @lru_cache(maxsize=4)

@@ -85,7 +85,8 @@ def _belongs(points: Floats | None, face: Floats) -> bool:
 
 def _framing(hips: Floats, above_head: Floats) -> Square:
     right, down = (above_head - hips).tolist()
-    return Square(*hips.tolist(), 2 * _MARGIN * math.hypot(right, down), math.atan2(right, -down))
+    x, y = hips.tolist()
+    return Square(x, y, 2 * _MARGIN * math.hypot(right, down), math.atan2(right, -down))
 
 
 def _refined(place: Floats, heat: Floats) -> Floats:
@@ -99,4 +100,5 @@ def _refined(place: Floats, heat: Floats) -> Floats:
     if near.max() < 0.5:
         return place
     rows, columns = np.indices(near.shape)
-    return stride * np.array([left + np.average(columns, weights=near), top + np.average(rows, weights=near)])
+    middle = left + np.average(columns, weights=near), top + np.average(rows, weights=near)
+    return np.asarray(stride * np.array(middle))

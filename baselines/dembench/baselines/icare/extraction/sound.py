@@ -10,7 +10,7 @@ from scipy.signal import resample_poly
 from dembench.baselines.icare.extraction.image_network import SPECTROGRAM_PIXELS, ImageNetwork
 from dembench.baselines.icare.extraction.spectrogram import SAMPLE_RATE, mel_power, spectrogram_picture
 from dembench.baselines.windows import step_seconds
-from dembench.core.arrays import Floats, Pixels
+from dembench.core.arrays import Booleans, Floats, Pixels
 from dembench.core.errors import InputError
 from dembench.core.stream import Stream
 
@@ -37,10 +37,10 @@ def clean_sound(audio: Stream, *, denoise: bool) -> Stream:
 
 
 def descriptors(sound: Stream) -> Stream:
-    """65 descriptors and their deltas, every 10 ms. openSMILE gives fewer rows of the first."""
-    plain, deltas = (
-        smile.process_signal(sound.values[:, 0], SAMPLE_RATE).droplevel("end") for smile in _smiles()
-    )
+    """65 descriptors and their deltas, every 10 ms."""
+    # Each of openSMILE's two tables ends by repeating its last start time, and not equally often.
+    tables = (smile.process_signal(sound.values[:, 0], SAMPLE_RATE).droplevel("end") for smile in _smiles())
+    plain, deltas = (each[~each.index.duplicated()] for each in tables)
     table = plain.join(deltas, how="inner")
     times = sound.coordinates[0] + table.index.total_seconds().to_numpy()
     return Stream(table.to_numpy(np.float32), times, _heard(sound, times), tuple(table.columns))
@@ -62,8 +62,8 @@ def spectrum_embeddings(sound: Stream, network: ImageNetwork) -> Stream:
     return Stream(network.embed(pictures()), times, _heard(sound, times), network.channels)
 
 
-def _heard(audio: Stream, times: Floats) -> np.ndarray:
-    return audio.valid[np.searchsorted(audio.coordinates, times).clip(max=len(audio) - 1)]
+def _heard(audio: Stream, times: Floats) -> Booleans:
+    return np.take(audio.valid, np.searchsorted(audio.coordinates, times), mode="clip")
 
 
 @cache

@@ -17,7 +17,7 @@ _RANGE_DECIBELS = 80
 def mel_power(samples: Floats) -> Floats:
     """(bands, frames), with a frame centred on every 256th sample."""
     transform = ShortTimeFFT(get_window("hann", _WINDOW), _HOP, SAMPLE_RATE)
-    return _filters() @ transform.spectrogram(samples, p0=0, p1=len(samples) // _HOP + 1)
+    return np.asarray(_filters() @ transform.spectrogram(samples, p0=0, p1=len(samples) // _HOP + 1), float)
 
 
 def spectrogram_picture(power: Floats, pixels: int) -> Pixels:
@@ -26,7 +26,7 @@ def spectrogram_picture(power: Floats, pixels: int) -> Pixels:
     levels = (decibels - decibels.max()).clip(-_RANGE_DECIBELS)
     levels = (levels - levels.min()) / max(float(np.ptp(levels)), 1e-6)
     colours = matplotlib.colormaps["viridis"](levels[::-1], bytes=True)[..., :3]
-    return cv2.resize(colours, (pixels, pixels), interpolation=cv2.INTER_NEAREST_EXACT)
+    return np.asarray(cv2.resize(colours, (pixels, pixels), interpolation=cv2.INTER_NEAREST_EXACT))
 
 
 @cache

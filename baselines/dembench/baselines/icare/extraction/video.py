@@ -8,7 +8,7 @@ import numpy as np
 
 from dembench.baselines.icare.extraction.image_network import FACE_PIXELS, ImageNetwork
 from dembench.baselines.icare.extraction.skeleton import CHANNELS, BodyFollower, skeleton_measures
-from dembench.core.arrays import Floats, Pixels
+from dembench.core.arrays import Booleans, Floats, Pixels
 from dembench.core.stream import Stream
 from dembench.curation.tracking.head_pose import POSE_CHANNELS
 from dembench.curation.tracking.square import Square
@@ -51,7 +51,7 @@ def watch(
     times, valid = _clock(frames)
     if body:
         measures = skeleton_measures(np.array(joints))
-        streams["skeleton"] = Stream(measures, times, np.isfinite(measures).any(axis=1), CHANNELS)
+        streams["skeleton"] = Stream(measures, times, np.isfinite(measures[:, -1]), CHANNELS)
     return streams | {
         "landmarks": Stream(np.array([frame.landmarks for frame in frames]), times, valid, ("x", "y", "z")),
         "pose": Stream(np.array([frame.pose for frame in frames]), times, valid, POSE_CHANNELS),
@@ -66,5 +66,5 @@ def face_picture(picture: Picture, landmarks: Floats) -> Pixels:
     return picture.crop(square._replace(side=_TIGHTER * square.side).to_shown(FACE_PIXELS), FACE_PIXELS)
 
 
-def _clock(frames: list[TrackedFrame]) -> tuple[Floats, np.ndarray]:
+def _clock(frames: list[TrackedFrame]) -> tuple[Floats, Booleans]:
     return np.array([frame.time for frame in frames]), np.array([frame.valid for frame in frames])

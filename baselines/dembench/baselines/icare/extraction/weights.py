@@ -1,12 +1,10 @@
 """Finding and reading the weights of an image network."""
 
-import pickle
 import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-import safetensors
 import safetensors.torch
 import torch
 
@@ -40,7 +38,7 @@ class Weights:
                 found = torch.load(path, "cpu", weights_only=True)  # runs no code from the file
             else:
                 found = safetensors.torch.load_file(path)
-        except (safetensors.SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, OSError):
+        except Exception:  # torch's reader fails on a damaged file in many ways
             found = None
         if not isinstance(found, dict) or not all(isinstance(each, torch.Tensor) for each in found.values()):
             raise InputError(f"{path} is damaged, or is not a plain state dict of tensors. Get a new copy.")
