@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 from sequences_effect import MODELS, auroc, people
-from torch.nn.functional import conv2d, gelu, pad
+from torch.nn.functional import conv1d, conv2d, gelu, pad
 
-from dembench.baselines.sequences.inception_time import InceptionEnsemble
+from dembench.baselines.sequences.inception_time import InceptionEnsemble, WideConvolutions
 from dembench.baselines.sequences.times_net import TimesBlock
 from dembench.baselines.sequences.transformers import InvertedNetwork, PatchNetwork
 from dembench.baselines.training.devices import seeded
@@ -86,6 +86,14 @@ def test_an_inception_network_has_the_layers_of_its_paper():
     shortcuts, head = 128 + 128 * 128 + 2 * norm, 129 * 2
     network = InceptionEnsemble(1, 2, members=1, blocks=2, filters=32)
     assert sum(map(torch.numel, network.parameters())) == first + 5 * later + shortcuts + head
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+@pytest.mark.parametrize("steps", [8, 20, 44, 45, 90, 100])
+def test_convolutions_by_fft_equal_torchs_own(steps):
+    layer, series = WideConvolutions(3, 2), torch.randn(2, 3, steps)
+    expected = torch.cat([conv1d(series, kernel, padding="same") for kernel in layer.kernels], dim=1)
+    torch.testing.assert_close(layer(series), expected)
 
 
 def test_an_ensembles_members_learn_as_they_would_alone_and_their_probabilities_are_averaged():
