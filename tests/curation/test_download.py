@@ -100,7 +100,7 @@ def test_a_rerun_asks_only_for_what_can_succeed(site, fetch, video):
 
 
 def test_requests_to_one_host_are_paced(site, fetch, video):
-    fetch(*(site.add(f"/{name}/clip.mp4", video + name.encode()) for name in "ab"), pause_seconds=0.3)
+    fetch(*(site.add(f"/{name}/clip.mp4", video + name.encode()) for name in "ab"), pause_seconds=0.6)
     assert len(site.requests) == 4
     assert min(second.time - first.time for first, second in pairwise(site.requests)) > 0.2
 

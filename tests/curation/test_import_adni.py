@@ -221,7 +221,9 @@ def test_dates_in_any_spelling(dates, spelling):
     assert read_dates(table, "date") == dates
 
 
-@pytest.mark.parametrize("cells", [["25/03/2010", "03/25/2010"], ["2010"], ["40262"], ["2010-02-30"]])
+@pytest.mark.parametrize(
+    "cells", [["25/03/2010", "03/25/2010"], ["05/01/2010"], ["2010"], ["40262"], ["2010-02-30"]]
+)
 def test_unclear_dates_are_refused(cells):
     with pytest.raises(InputError, match="YYYY-MM-DD"):
         read_dates(read_table(pd.DataFrame({"date": cells}), "t", {}, ["date"]), "date")

@@ -54,6 +54,12 @@ def read_dates(table: Table, column: str, missing: tuple[str, ...] = ()) -> list
     against = {cell for cell, match in numeric.items() if month_second and int(match[3]) > 12}
     fix = "Write dates as YYYY-MM-DD."
     table.refuse(np.array([cell in against for cell in cells]), column, "has day and month reversed", fix)
+    # ADNI pads neither number, so padded dates that could be read either way come from somewhere else.
+    if not month_second and all(int(match[3]) <= 12 for match in numeric.values()):
+        padded = {cell for cell, m in numeric.items() if "0" in (m[1][0], m[3][0]) and m[1] != m[3]}
+        table.refuse(
+            np.array([cell in padded for cell in cells]), column, "could have its day or its month first", fix
+        )
     dates: dict[str, datetime.date] = {}
     others = [cell for cell in spellings if _HAS_YEAR_AND_DAY.search(cell) and cell not in numeric]
     for texts, day_first in ((list(numeric), month_second), (others, False)):

@@ -57,7 +57,8 @@ class Calibration:
     scaled: Scaled | None
 
 
-def calibrate(sample: Sample, draws: Draws, temperature: float | None) -> Calibration:
+def calibration_error(sample: Sample, draws: Draws) -> tuple[float, float, float]:
+    """The ECE, its mean for a perfectly calibrated model, and what that exceeds one time in twenty."""
     predicted, happened = sample.confidence()
     place = _bins(predicted)
 
@@ -74,7 +75,12 @@ def calibrate(sample: Sample, draws: Draws, temperature: float | None) -> Calibr
         return {"": np.array([_ece(predicted, outcomes(random), place) for _ in range(size)])}
 
     floor = replace(draws, count=_FLOOR_DRAWS).each_batch(len(sample), perfect)[""]
-    scaled = None
+    return _ece(predicted, happened, place), float(floor.mean()), float(np.quantile(floor, 0.95))
+
+
+def calibrate(sample: Sample, draws: Draws, temperature: float | None) -> Calibration:
+    predicted, happened = sample.confidence()
+    place, scaled = _bins(predicted), None
     if temperature is not None:
         warm = replace(sample, scores=with_temperature(sample.scores, temperature, TINY_PROBABILITY))
         confidence, right = warm.confidence()
@@ -85,9 +91,7 @@ def calibrate(sample: Sample, draws: Draws, temperature: float | None) -> Calibr
         )
     return Calibration(
         tuple(_bin(sample, place == at, predicted, happened) for at in np.unique(place)),
-        _ece(predicted, happened, place),
-        float(floor.mean()),
-        float(np.quantile(floor, 0.95)),
+        *calibration_error(sample, draws),
         *_line(predicted, happened, sample),
         _decision_curve(predicted, happened) if sample.class_count == 2 else (),
         scaled,

@@ -61,7 +61,7 @@ def load_icare(root: Path, settings: IcareSettings) -> Cohort:
         streams = layout.files[key[:2]].streams if key[:2] in layout.files and window else {}
         attributes, clinical = sort_facts(people.get(key[:1], {}) | listed, _COLUMNS)
         row = Recording(
-            id=f"{subject}-{session}-{listed['activation']}",
+            id=f"{subject}-{session}-{listed['activation'].removesuffix('.0')}",
             subject=subject,
             group=subject,
             label=ratings.get(class_key(listed["label"]), ""),
