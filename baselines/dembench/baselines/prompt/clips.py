@@ -39,6 +39,11 @@ def clip_windows(stream: Stream, frames: int) -> list[slice]:
     return [longest] if long_enough(stream[longest]) else []
 
 
+def is_sound(clip: Stream) -> bool:
+    """Whether it has no gap, and few enough failed frames."""
+    return len(stretches(clip, GAP_SECONDS)) == 1 and bool((~clip.valid).mean() <= FAILED_SHARE)
+
+
 def long_enough(stream: Stream) -> bool:
     return bool(stream.valid.sum() * step_seconds(stream) >= SHORTEST_SECONDS)
 

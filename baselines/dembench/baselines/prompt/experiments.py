@@ -121,8 +121,8 @@ def _findings(study: Study, runs: Mapping[str, dict[str, Trial]], notes: list[st
         summary=summary,
         method=(
             "The experiments follow 'Detecting Dementia from Face-Related Features with Automated "
-            "Computational Methods'. Principal components, scalings, epochs, action units and thresholds come "
-            "from training and validation recordings alone, except in the columns marked optimistic. "
+            "Computational Methods'. Principal components, scalings, epochs, action units and thresholds "
+            "come from training and validation recordings alone, except in the columns marked optimistic. "
             f"{next(iter(mains.values())).report.method}"
         ),
         tables=listed,

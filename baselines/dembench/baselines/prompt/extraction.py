@@ -11,7 +11,7 @@ from dembench.core.model import Case
 from dembench.core.parallel import parallel_map
 
 # Raise this when clips, segments, the mesh's action units or HOG are worked out differently.
-_VERSION = 1
+_VERSION = 2
 _DECODED = "video", "tracked"  # the formats that are slow to read, and can crash their reader
 
 

@@ -6,7 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from dembench.baselines.action_units import INTENSITIES, MESH, OPENFACE, action_units
-from dembench.baselines.prompt.clips import clip_rows, clip_windows, long_enough, spread, whole_windows
+from dembench.baselines.prompt.clips import (
+    clip_rows,
+    clip_windows,
+    is_sound,
+    long_enough,
+    spread,
+    whole_windows,
+)
 from dembench.baselines.windows import step_seconds
 from dembench.core.arrays import Floats
 from dembench.core.cache import Arrays
@@ -43,10 +50,10 @@ def hog_clips(case: Case, source: str, frames: int, clips: int) -> Arrays:
         )
 
     def clips_in(windows: list[slice]) -> Iterator[Floats]:
+        """Where a video shows a face is known only once it is decoded."""
         for window in windows:
             part = stream[window] if source == "hog" else _video_hog(case, stream, window)
-            # Only now is it known where a video shows a face.
-            for kept in [slice(0, len(part))] if part.valid.all() else clip_windows(part, frames)[:1]:
+            for kept in [slice(0, len(part))] if is_sound(part) else clip_windows(part, frames)[:1]:
                 yield np.asarray(part.values[clip_rows(part, kept, frames)], np.float16)
 
     for tries in spread(clip_windows(stream, frames), clips):

@@ -15,6 +15,9 @@ class LastStateLstm(nn.Module):
     def __init__(self, inputs: int, hidden: int, classes: int) -> None:
         super().__init__()
         self.lstm = nn.LSTM(inputs, hidden, batch_first=True)
+        # torch scales these by the hidden size alone, which saturates the gates of a narrow LSTM on HOG.
+        bound = max(inputs, hidden) ** -0.5
+        nn.init.uniform_(self.lstm.weight_ih_l0, -bound, bound)
         self.head = nn.Linear(hidden, classes)
 
     def forward(self, clips: Tensor, starts: Tensor) -> Tensor:
