@@ -35,9 +35,7 @@ with tempfile.TemporaryDirectory() as temporary:
     folder = Path(sys.argv[1] if sys.argv[1:] else temporary)
     with scratch(folder):
         errors = motion_error_mm(bold, random.uniform(-3, 3, (20, 6)))
-    print(
-        f"Motion of up to 3 mm and 3 degrees on each axis: found within {errors.max():.2f} mm at every brain voxel."
-    )
+    print(f"Motion of up to 3 mm and 3 degrees an axis: found within {errors.max():.2f} mm at every voxel.")
 
     run = with_hole(
         like(bold, np.pad(real, [(0, 0)] * 3 + [(0, VOLUMES - 20)], "reflect")), LEFT_MM

@@ -1,7 +1,8 @@
 """`preprocess` on a real T1 at 1 mm: its cost, the grey matter that it conserves, and the side that it keeps.
 
 The T1 is enlarged from 1.5 mm, given noise and a hole on the left, and stored in sagittal slices. The peer is
-the same brain extractor followed by ANTsPy's N4, Atropos and SyN at their defaults. Name a folder to keep it all.
+the same brain extractor followed by ANTsPy's N4, Atropos and SyN at their defaults.
+Name a folder to keep the release in.
 """
 
 import sys

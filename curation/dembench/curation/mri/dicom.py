@@ -21,10 +21,10 @@ _DISCREPANCY = re.compile(
 def convert(folder: Path, pattern: str) -> tuple[Path, dict[str, float]]:
     """The NIfTI file, and the repetition times if the series contradicts itself. Call it within `scratch`."""
     files = [
-        path for path in sorted(folder.iterdir()) if fnmatchcase(path.name, pattern) and path.name[0] != "."
+        path for path in sorted(folder.glob("[!.]*")) if fnmatchcase(path.name, pattern) and path.is_file()
     ]
     if not files:
-        raise ScanFault("scan_unreadable", "Its folder has no DICOM files. Download the series again.")
+        raise ScanFault("scan_unreadable", "Its folder has no DICOM files to read. Download it again.")
     Path("files.txt").write_bytes(b"".join(bytes(path) + b"\n" for path in files))
     out = Path(Path(tempfile.mkdtemp()).name)
     options = "-g", "i", "-s", "y", "-z", "n", "-f", "scan", "-o", out

@@ -104,8 +104,8 @@ def _coregister(mean: Volume, anatomy: Anatomy) -> tuple[Floats, float]:
 def _bright_part(mean: Volume) -> Booleans:
     """An echo-planar scan shows little but the brain. What scalp it has is thin, and opening removes it."""
     bright = mean.values > 0.25 * np.percentile(mean.values, 98)
-    parts, count = ndimage.label(ndimage.binary_opening(bright, iterations=2))
-    if not count:
+    parts = np.zeros(bright.shape, np.int32)
+    if not ndimage.label(ndimage.binary_opening(bright, iterations=2), output=parts):
         raise ScanFault("no_brain", "No brain was found. Check that this is a functional scan of a head.")
     return np.asarray(ndimage.binary_fill_holes(parts == 1 + np.bincount(parts[parts > 0] - 1).argmax()))
 

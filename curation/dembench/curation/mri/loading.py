@@ -19,7 +19,7 @@ from dembench.curation.mri.volumes import Grid, Volume
 
 _MOST_VALUES = 2**30
 _MILLIMETRES = {"meter": 1000, "micron": 0.001}
-_DAMAGED = OSError, EOFError, ValueError, zlib.error, ImageFileError, HeaderDataError
+_DAMAGED = OSError, EOFError, ValueError, KeyError, OverflowError, zlib.error, ImageFileError, HeaderDataError
 
 
 @dataclass(frozen=True)
@@ -77,28 +77,36 @@ def open_scan(case: Case) -> Scan:
         path, disputed = convert(path, str(file.options.get("pattern", "*")))
     try:
         image = nibabel.load(path)
+        if isinstance(image, Nifti1Pair) and _oriented(image):
+            image.header.get_xyzt_units()  # fails on a code that is no unit
+            return _checked(Scan(path, image, disputed))
     except _DAMAGED as error:
         raise _unreadable(error) from None
-    if not isinstance(image, Nifti1Pair) or not _oriented(image):
-        raise ScanFault(
-            "scan_unoriented",
-            "Its header gives no orientation, or two that disagree on which side is left. "
-            "Convert it again from DICOM, or save it as NIfTI with an sform that you trust.",
-        )
-    shape, kind = image.shape, image.get_data_dtype()
-    if len(shape) < 3 or min(shape[:3]) < 8 or math.prod(shape) > _MOST_VALUES or kind.kind not in "uif":
+    raise ScanFault(
+        "scan_unoriented",
+        "Its header gives no orientation, or two that disagree on which side is left. "
+        "Convert it again from DICOM, or save it as NIfTI with an sform that you trust.",
+    )
+
+
+def _checked(scan: Scan) -> Scan:
+    shape, kind = scan.image.shape, scan.image.get_data_dtype()
+    sized = len(shape) >= 3 and min(shape[:3]) >= 8 and min(shape) > 0 and math.prod(shape) <= _MOST_VALUES
+    if not sized or kind.kind not in "uif":
         raise ScanFault(
             "scan_unreadable",
             f"It has {' x '.join(map(str, shape))} values of type {kind}. A scan has real numbers, 8 or more "
             f"along each of three axes and at most {_MOST_VALUES:,} in all.",
         )
-    return Scan(path, image, disputed)
+    return scan
 
 
 def _oriented(image: Nifti1Pair) -> bool:
     forms = image.header.get_sform(coded=True), image.header.get_qform(coded=True)
-    hands = {np.sign(np.linalg.det(np.nan_to_num(affine))) for affine, code in forms if code}
-    return hands in ({1}, {-1}) and bool(np.isfinite(image.affine).all())
+    given = [affine for affine, code in forms if code]
+    if not np.isfinite(given).all() or np.isnan(io_orientation(image.affine)).any():
+        return False
+    return {np.sign(np.linalg.det(affine)) for affine in given} in ({1}, {-1})
 
 
 def _unreadable(error: Exception) -> ScanFault:

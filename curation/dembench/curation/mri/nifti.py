@@ -26,7 +26,7 @@ def write_scan(path: Path, volume: Volume, figures: Mapping[str, float]) -> None
     image.header["pixdim"][4] = figures.get("repetition_seconds", 0)
     image.header.extensions.append(Nifti1Extension("comment", document_text(dict(figures)).encode()))
     with atomic_writer(path) as file:
-        image.to_stream(file)
+        file.write(image.to_bytes())
 
 
 def read_figures(path: Path) -> dict[str, float]:

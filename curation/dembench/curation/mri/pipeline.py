@@ -15,8 +15,8 @@ from dembench.core.settings import check_settings
 from dembench.core.stream import MOVED
 from dembench.curation.mri.finished import on_paper_grid
 from dembench.curation.mri.jobs import finished_job, functional_job, structural_job
-from dembench.curation.mri.recording import cleared, record, remove_damaged
-from dembench.curation.mri.scans import Job, made_file
+from dembench.curation.mri.recording import cleared, made_file, record, remove_damaged
+from dembench.curation.mri.scans import Job
 from dembench.curation.mri.settings import PreprocessSettings
 from dembench.curation.mri.template import Template, candidates, choose_template, never_held_out
 from dembench.curation.mri.workers import Workers

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from dembench.core.model import Case
 from dembench.core.release import Recording, Release
 from dembench.core.stream import StreamFile
 from dembench.curation.measuring import STREAMS
@@ -15,7 +16,7 @@ from dembench.curation.mri.quality import FIGURES, judge
 from dembench.curation.mri.settings import PreprocessSettings, QualitySettings
 from dembench.curation.mri.template import Template
 from dembench.curation.reasons import Refusal
-from dembench.curation.releasing.updating import update_release
+from dembench.curation.releasing.updating import pictures_folder, update_release
 
 STREAM = "preprocessed"
 
@@ -52,6 +53,12 @@ def record(
     for path in _scan_files(release.root) - used:
         path.unlink()
     shutil.rmtree(release.root / UNPLACED, ignore_errors=True)
+
+
+def made_file(case: Case, name: str) -> Path | None:
+    """The scan of that name, if this run or an earlier one finished it."""
+    places = (case.root / folder / name for folder in (UNPLACED, STREAMS))
+    return next(filter(Path.is_file, places), None) if pictures_folder(case.root, case.id).is_dir() else None
 
 
 def remove_damaged(release: Release) -> None:

@@ -4,10 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from dembench.core.arrays import Floats
 from dembench.core.cache import cached
 from dembench.core.model import Case
-from dembench.curation.mri.anatomy import Anatomy, anatomy_of
+from dembench.curation.mri.anatomy import anatomy_of
 from dembench.curation.mri.atlas import atlas_grey, atlas_mask
 from dembench.curation.mri.pictures import overlay
 from dembench.curation.mri.places import VERSION
@@ -20,7 +19,7 @@ from dembench.curation.mri.volumes import STRUCTURAL, Volume, correlation
 def structural(case: Case, template: Path | None, settings: StructuralSettings) -> Product:
     """`template` is the file of a study template, or None for ICBM152's. Call it within `scratch`."""
     anatomy, target = anatomy_of(case), _grey(template)
-    warp = _warp(case, anatomy, template)
+    warp = warp_of(case, template)
     warped, jacobian = anatomy.grey.holding(warp.apply(anatomy.grey.values)), warp.jacobian()
     size = abs(float(np.linalg.det(anatomy.from_mni)))
     factor = {"none": np.ones(1, np.float32), "nonlinear": jacobian, "full": jacobian * size}
@@ -38,16 +37,10 @@ def structural(case: Case, template: Path | None, settings: StructuralSettings) 
     return Product(modulated.smoothed(settings.sigma_mm), figures, pictures)
 
 
-def grey_matter(case: Case, template: Path | None) -> Floats:
-    """For building a template: after the affine step alone or, given an earlier template, warped to it."""
-    anatomy = anatomy_of(case)
-    return _warp(case, anatomy, template).apply(anatomy.grey.values) if template else anatomy.grey.values
-
-
-def _warp(case: Case, anatomy: Anatomy, template: Path | None) -> Warp:
+def warp_of(case: Case, template: Path | None) -> Warp:
     file = case.cache_file("mri-warps", ["volume"], (VERSION, template and template.stem))
     arrays = cached(
-        file, lambda: {"shifts": warp_to(_grey(template), anatomy.grey).shifts.astype(np.float16)}
+        file, lambda: {"shifts": warp_to(_grey(template), anatomy_of(case).grey).shifts.astype(np.float16)}
     )
     return Warp(arrays["shifts"].astype(np.float32))
 

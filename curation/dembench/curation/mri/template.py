@@ -16,6 +16,7 @@ from dembench.core.files import text_sha256
 from dembench.core.model import Case
 from dembench.core.release import Recording
 from dembench.core.task import Task
+from dembench.curation.mri.anatomy import anatomy_of
 from dembench.curation.mri.places import anatomy_file
 from dembench.curation.mri.quality import judge
 from dembench.curation.mri.settings import PreprocessSettings
@@ -95,12 +96,13 @@ def choose_template(waiting: Sequence[Case], settings: PreprocessSettings, worke
 
 
 def _figures(case: Case) -> Mapping[str, float]:
-    from dembench.curation.mri.anatomy import anatomy_of
-
     return anatomy_of(case).figures
 
 
 def _grey(target: Path | None, case: Case) -> Floats:
-    from dembench.curation.mri.structural import grey_matter
+    grey = anatomy_of(case).grey.values
+    if target is None:
+        return grey
+    from dembench.curation.mri.structural import warp_of
 
-    return grey_matter(case, target)
+    return warp_of(case, target).apply(grey)

@@ -20,10 +20,11 @@ def highpass(series: Floats, sigma_volumes: float) -> Floats:
     """Subtract a running straight line, fitted with Gaussian weights, as FSL does. The mean is kept."""
     times = np.arange(series.shape[-1])
     lags = times - times[:, None]
-    weights = np.exp(-0.5 * (lags / sigma_volumes) ** 2)
+    weights = np.exp(-0.5 * (lags / sigma_volumes) ** 2) * (np.abs(lags) <= max(3 * sigma_volumes, 1))
     total, first, second = ((weights * lags**power).sum(axis=1, keepdims=True) for power in range(3))
     residual = np.eye(len(times)) - weights * (second - first * lags) / (total * second - first**2)
-    return series @ (residual - residual.mean(axis=0) + 1 / len(times)).T.astype(np.float32)
+    matrix: Floats = residual - residual.mean(axis=0) + 1 / len(times)
+    return series @ matrix.T.astype(np.float32)
 
 
 def _shift(count: int, volumes: float) -> Floats:
