@@ -51,6 +51,8 @@ def test_a_clone_takes_entries_and_needs_the_labels_to_build(board, labels, pred
     with pytest.raises(InputError, match="only one of them has r39"):
         built(copy, labels=labels[:-1])
     assert built(copy, labels=labels)["entries"][0]["name"] == "from afar"
+    with pytest.raises(InputError, match="no key"):
+        init_board(copy, labels, name="another")
 
 
 def test_the_secret_gives_the_same_site_as_the_release(tmp_path, small_release, built):
@@ -146,6 +148,8 @@ def test_no_one_who_was_scored_in_public_joins_the_final_split(tmp_path, labels,
     submit(tmp_path / "board", predicted(1)[:20], "first")
     new = init_board(tmp_path / "board", labels, final=0.7, new_version=True).tasks[0]
     assert (set(new.final) & set(old.ids), len(new.final)) == (set(old.final), 28)
+    with pytest.raises(InputError, match="would score them in public"):
+        init_board(tmp_path / "board", labels, name="another")
 
 
 def test_a_board_holds_several_tasks(board, labels, predicted, built):

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from dembench.core import CheckFailed, InputError
-from dembench.leaderboards import build_site, init_board, run_models, submit
+from dembench.curation import publish
+from dembench.leaderboards import board_secret, build_site, init_board, run_models, submit
 from dembench.leaderboards.sandbox.confining import confined, refuse_unless_confined
 from dembench.leaderboards.settings import Limits
 
@@ -195,6 +196,23 @@ def test_without_a_sandbox_nothing_runs(model_board, tmp_path, monkeypatch):
 def test_labels_among_the_software_are_refused():
     with pytest.raises(CheckFailed, match="which models can read"):
         refuse_unless_confined([Path(sys.prefix, "labels.csv")])
+
+
+def test_the_example_in_the_docs_runs_on_a_copy_without_test_labels(tmp_path, release, built):
+    source = shutil.copytree(release.root, tmp_path / "release", ignore=shutil.ignore_patterns(".dembench"))
+    copy = publish(source, dry_run=True, withhold_test_labels=True, allow_unchecked_faces=True, jobs=1)
+    board = init_board(tmp_path / "board", copy.test_labels, inputs=copy.folder).root
+    page = Path(__file__).parents[2].joinpath("docs/submitting.md").read_text(encoding="utf-8")
+    (tmp_path / "predict.py").write_text(page.split("```py\n")[1].split("```")[0])
+    submit(board, tmp_path / "predict.py", "example", command="python predict.py", streams=["pose"])
+    fork = shutil.copytree(board, tmp_path / "fork", ignore=shutil.ignore_patterns("private"))
+    assert run_models(fork, inputs=copy.folder)[0].failure is None
+    found = built(fork, secret=board_secret(board))
+    assert [each["name"] for each in found["entries"] + found["references"]] == [
+        "example",
+        "chance",
+        "shortcut",
+    ]
 
 
 def test_another_release_is_not_handed_to_a_model(model_board, tmp_path, release):

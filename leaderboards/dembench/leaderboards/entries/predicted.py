@@ -14,9 +14,9 @@ from dembench.core.predictions import (
     Predictions,
     read_decisions,
     read_numbering,
-    row_places,
-    read_scores,
     read_predictions,
+    read_scores,
+    row_places,
 )
 from dembench.core.tables import Table, TableSource, read_table
 from dembench.leaderboards.board import BoardTask

@@ -1,7 +1,7 @@
 """Setting test subjects aside for a final ranking, which no one can probe beforehand."""
 
 import hmac
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -12,15 +12,20 @@ from dembench.leaderboards.board import BoardTask
 _FEWEST_UNITS = 2  # of each class, on each side
 
 
-def final_ids(labels: Labels, share: float, key: str, seen: Iterable[BoardTask]) -> tuple[str, ...]:
+def final_ids(labels: Labels, share: float, key: str, seen: Sequence[BoardTask]) -> tuple[str, ...]:
     """Whole units, within each label. Whoever a task in `seen` has placed stays there, and public wins.
 
     The draw depends on the key. One that could be repeated would tell which subjects share a label.
     """
-    if not share:
-        return ()
     public = {name for task in seen for name in set(task.ids) - set(task.final)}
     held = {name for task in seen for name in task.final}
+    if not share and not held.isdisjoint(labels.ids):
+        raise InputError(
+            f"{labels.name} has recordings that the board keeps for a final ranking, and this would score "
+            "them in public. Pass --final with a share."
+        )
+    if not share:
+        return ()
     shown, final = (
         np.bincount(labels.units, [name in placed for name in labels.ids]) > 0 for placed in (public, held)
     )

@@ -115,7 +115,7 @@ def read_hidden(board: Board, task: BoardTask, source: LabelSource) -> Hidden:
             f"{board.root} was made with. {NEW_VERSION}"
         )
     release = source if isinstance(source, Release) else find_release(board, task)
-    return Hidden(labels, levels, release and _shortcut(release, release_task(release, task)), key)
+    return Hidden(labels, levels, _shortcut(release, release_task(release, task)) if release else None, key)
 
 
 def _shortcut(release: Release, task: Task) -> Predictions:

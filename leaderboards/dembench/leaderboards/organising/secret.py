@@ -2,6 +2,7 @@
 
 import base64
 import lzma
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,10 @@ _RENEW = (
 class _Shortcut:
     rows: list[int]  # how many each recording has
     scores: list[list[float]]
+
+    @classmethod
+    def of(cls, found: Predictions) -> "_Shortcut":
+        return cls(list(Counter(found.ids).values()), found.scores.tolist())
 
 
 @dataclass(frozen=True)
@@ -96,10 +101,7 @@ def _packed(task: BoardTask, hidden: Hidden) -> _Task:
         labels.subjects.tolist(),
         labels.synthetic,
         hidden.levels,
-        shortcut
-        and _Shortcut(
-            np.bincount(pd.factorize(pd.Index(shortcut.ids))[0]).tolist(), shortcut.scores.tolist()
-        ),
+        _Shortcut.of(shortcut) if shortcut else None,
     )
 
 

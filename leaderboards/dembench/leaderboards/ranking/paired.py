@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import eye_array
 from scipy.special import ndtri, stdtrit
 
 from dembench.benchmark.sample import Sample
 from dembench.benchmark.statistics.classical import holm
-from dembench.benchmark.statistics.permutation import random_signs, midranks, placements
+from dembench.benchmark.statistics.permutation import midranks, placements, random_signs
 from dembench.benchmark.statistics.resampling import Draws
 from dembench.core.arrays import Floats, Integers
 
@@ -47,8 +47,8 @@ class _SwapTerms:
             for own, sign in ((positive, 1), (~positive, -1)):
                 places = np.array([placements(np.arange(2.0 * rows + 1), each[~own]) for each in halves])
                 count = int(own.sum())
-                weights = np.full(count, sign / count / 2), (np.arange(count), first.units[own])
-                self._sides.append((halves[:, own], places, csr_array(weights, (count, len(first.held)))))
+                by_unit = eye_array(len(first.held), format="csr")[first.units[own]] * (sign / count / 2)
+                self._sides.append((halves[:, own], places, by_unit))
 
     def __call__(self, a: Integers, b: Integers) -> Floats:
         """(pairs, units)"""

@@ -85,7 +85,8 @@ def rank(
         method=(
             f"{' '.join(scoring_method(any_evaluation))} Rank intervals come from the same resamples. "
             f"Each pair's AUROC was compared by {any_evaluation.permutations.count} swaps of their ranks on "
-            f"whole {units}, two-sided, with Holm's correction over all pairs."
+            f"whole {units}, two-sided, or by Hoeffding's bound on that test where it is smaller, with "
+            "Holm's correction over all pairs."
         ),
         entries=tuple(standings[: len(valid)]),
         references=tuple(standings[len(valid) :]),
@@ -114,7 +115,7 @@ def _about(entry: Entry, task: str) -> dict[str, Any]:
     }
 
 
-def _places(entries: Sequence[Scored], p: np.ndarray) -> list[dict[str, int]]:
+def _places(entries: Sequence[Scored], p: np.ndarray) -> list[dict[str, Any]]:
     """`entries` are in order, and are the first in `p`."""
     if not entries:
         return []

@@ -7,6 +7,7 @@ away, so there are only rounded metrics, over everyone or over groups of several
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +24,6 @@ from dembench.benchmark.statistics.intervals import estimate_metrics
 from dembench.benchmark.statistics.metrics import HEADLINE
 from dembench.core.arrays import Floats
 from dembench.core.cache import Arrays, cache_file, cached
-from dembench.core.files import text_sha256
 from dembench.core.predictions import Predictions
 from dembench.core.stored import versions
 from dembench.leaderboards.board import Board
@@ -79,7 +79,10 @@ class Scorer:
     def __call__(self, predictions: Predictions) -> Scored:
         own = self._split.own(predictions)
         found = evaluate(own, self._split.hidden.labels, ScoreSettings(), self._draws)
-        path = cache_file(self._folder, SCORES, (self._key, text_sha256(own.to_csv())))
+        sample = found.sample
+        arrays = sample.recordings, sample.scores, sample.decided, sample.are_probabilities
+        content = [sha256(np.asarray(each).tobytes()).hexdigest() for each in arrays if each is not None]
+        path = cache_file(self._folder, SCORES, (self._key, content))
         self.used.add(path)
         kept = cached(path, lambda: self._worked_out(found))
         results = self._reader.validate_json(kept["results"].item())
@@ -120,4 +123,4 @@ def aligned(scored: list[Scored]) -> list[Sample]:
     """The same rows for all. An entry without repeats stands for each of another's."""
     samples = [each.evaluation.sample for each in scored]
     longest = max(map(len, samples))
-    return [each.take(np.arange(len(each)).repeat(longest // len(each))) for each in samples]
+    return [each.take(np.arange(longest) * len(each) // longest) for each in samples]

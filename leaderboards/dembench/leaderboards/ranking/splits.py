@@ -19,7 +19,8 @@ class Split:
     hidden: Hidden  # of this split alone
 
     def own(self, predictions: Predictions) -> Predictions:
-        return predictions.take(np.flatnonzero(pd.Index(predictions.ids).isin(self.hidden.labels.ids)))
+        ids = set(self.hidden.labels.ids)
+        return predictions.take(np.flatnonzero([key in ids for key in predictions.ids]))
 
 
 def splits(board: Board, task: BoardTask, hidden: Hidden) -> Iterator[Split]:
@@ -37,9 +38,9 @@ def _part(hidden: Hidden, rows: np.ndarray) -> Hidden:
     renumbered = replace(
         labels,
         units=units,
-        unit_names=[labels.unit_names[at] for at in kept_units],
+        unit_names=[labels.unit_names[at] for at in kept_units.tolist()],
         subjects=subjects,
-        subject_names=[labels.subject_names[at] for at in kept_subjects],
+        subject_names=[labels.subject_names[at] for at in kept_subjects.tolist()],
         recording_count=len(rows),
     )
     levels = {name: [each[at] for at in rows] for name, each in hidden.levels.items()}

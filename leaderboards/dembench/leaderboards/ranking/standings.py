@@ -1,6 +1,7 @@
 """What a site publishes: leaderboard.json, as data."""
 
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from dembench.benchmark.statistics.estimate import Estimate
@@ -58,7 +59,7 @@ class Ranking:
     def standings(self) -> tuple[Standing, ...]:
         return self.entries + self.references
 
-    @property
+    @cached_property
     def order(self) -> list[int]:
         """Places in `standings`, best first. A reference goes before an entry that only equals it."""
         standings = self.standings

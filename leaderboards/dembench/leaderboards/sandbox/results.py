@@ -31,7 +31,12 @@ class Result:
 
     @classmethod
     def of(cls, board: Board, task: BoardTask, folder: Path, submission: Submission) -> "Result":
-        made_from = content_digest(folder, task.name, submission), task.inputs_digest, board.settings.sandbox
+        made_from = (
+            content_digest(folder, task.name, submission),
+            task.digest,
+            task.inputs_digest,
+            board.settings.sandbox,
+        )
         return cls(task, board.private.path(RUNS, task.name, folder.name), text_sha256(repr(made_from)))
 
     def record(self) -> Record | None:

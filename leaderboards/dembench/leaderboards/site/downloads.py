@@ -1,10 +1,8 @@
 """The rankings as CSV, in which submitters' text cannot become a formula."""
 
-import csv
-import io
-from collections.abc import Iterable, Sequence
 from itertools import combinations
 
+from dembench.core.spreadsheets import spreadsheet_csv
 from dembench.leaderboards.ranking.results import METRICS
 from dembench.leaderboards.ranking.standings import Leaderboard, Ranking, Standing
 
@@ -18,7 +16,7 @@ def standings_csv(board: Leaderboard) -> str:
     metrics = [f"{name}{ending}" for name in METRICS for ending in _ENDS]
     header = [*_WHERE, *_OWN, *metrics, "ece", "ece_floor", "worst_group", "worst_group_auroc", *_TEXT]
     rows = (_row(ranking, ranking.standings[at]) for ranking in board.rankings for at in ranking.order)
-    return _csv(header, rows)
+    return spreadsheet_csv(header, rows)
 
 
 def pairs_csv(board: Leaderboard) -> str:
@@ -27,7 +25,7 @@ def pairs_csv(board: Leaderboard) -> str:
         for ranking in board.rankings
         for (first, a), (second, b) in combinations(enumerate(ranking.standings), 2)
     )
-    return _csv([*_WHERE, "a", "b", "p_holm"], rows)
+    return spreadsheet_csv([*_WHERE, "a", "b", "p_holm"], rows)
 
 
 def _row(ranking: Ranking, standing: Standing) -> list[object]:
@@ -40,16 +38,3 @@ def _row(ranking: Ranking, standing: Standing) -> list[object]:
         *((f"{worst.attribute}: {worst.level}", worst.auroc.value) if worst else (None, None)),
         *(getattr(standing, name) for name in _TEXT),
     ]
-
-
-def _csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Text is always quoted, or a spreadsheet that splits at semicolons would start a cell within it."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(header)
-    writer.writerows(map(_as_text, row) for row in rows)
-    return text.getvalue()
-
-
-def _as_text(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

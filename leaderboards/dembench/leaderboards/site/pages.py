@@ -39,6 +39,7 @@ def pages(board: Leaderboard) -> dict[str, str]:
             ranking=ranking,
             summary=list(summary(ranking)),
             compared=[at for at in ranking.order if not _MOST_IN_MATRIX <= at < len(ranking.entries)],
+            p_text=_p_text,
             up="../" * path.count("/"),
         )
         for at, standing in enumerate(ranking.entries):
@@ -51,8 +52,24 @@ def pages(board: Leaderboard) -> dict[str, str]:
             synthetic=any(ranking.synthetic for _, ranking, _ in results),
             entry=first.entries[at],
             results=results,
+            against=partial(_against, board.decimals),
         )
     return found
+
+
+def _against(decimals: int, ranking: Ranking, at: int) -> Iterator[tuple[str, str, str]]:
+    """The name, AUROC and adjusted p of every other row."""
+    standings = ranking.standings
+    for other in ranking.order:
+        if other != at:
+            name = standings[other].name + " (reference)" * (standings[other].rank is None)
+            area = standings[other].metrics["auroc"].value
+            yield name, f"{area:.{decimals}f}", _p_text(ranking.p_holm[at][other])
+
+
+def _p_text(p: float) -> str:
+    """It was rounded upwards."""
+    return "\N{LESS-THAN OR EQUAL TO}0.001" if p <= 0.001 else "1" if p == 1 else f"{p:.3f}"
 
 
 def heading(ranking: Ranking) -> str:
