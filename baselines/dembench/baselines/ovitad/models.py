@@ -31,13 +31,17 @@ class Vit(SliceModel):
     hidden: Width = 2048
     dropout: Annotated[float, Field(ge=0, le=0.9)] = 0.1
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for size in [self.image_size] if self.image_size else _NEAREST_SIZES.values():
+            if size % self.patch_size or (size // self.patch_size) ** 2 > _MOST_PATCHES:
+                raise InputError(
+                    f"Setting 'patch_size' cannot be {self.patch_size}: it must divide the image_size, "
+                    f"{size}, into at most {_MOST_PATCHES} patches. Set both."
+                )
+
     def build(self, modality: Modality, classes: int) -> nn.Sequential:
         size = self.image_size or _NEAREST_SIZES[modality]
-        if size % self.patch_size or (size // self.patch_size) ** 2 > _MOST_PATCHES:
-            raise InputError(
-                f"Setting 'patch_size' cannot be {self.patch_size}: it must divide the image_size, {size}, "
-                f"into at most {_MOST_PATCHES} patches."
-            )
         shape = Shape(
             size,
             self.patch_size,

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import cv2
 import numpy as np
 
-from dembench.core.arrays import Integers, Pixels
+from dembench.core.arrays import Floats, Integers, Pixels
 from dembench.core.errors import DembenchError, InputError
 from dembench.core.model import Case
 from dembench.core.stream import Stream
@@ -55,22 +55,37 @@ def open_scan(case: Case) -> tuple[Stream, Modality]:
 def read_slices(case: Case) -> Slices:
     """All but the top ten and the black ones. Zero is black, and the brightest voxel below the ten is 255."""
     stream, modality = open_scan(case)
-    lower = stream.values[:-DROPPED_AT_THE_TOP]
-    height, rows, columns = lower.shape[:3]
-    voxels = np.moveaxis(np.asarray(lower).reshape(height, rows, columns, -1), -1, 1)[:, :, ::-1]
-    times, voxels = voxels.shape[1], voxels.reshape(-1, rows * columns)
-    lowest, highest = voxels.min(), voxels.max()
-    if not np.isfinite([lowest, highest]).all():  # some tools write NaN outside the brain
-        voxels = np.nan_to_num(voxels, nan=0, posinf=0, neginf=0)
-        lowest, highest = voxels.min(), voxels.max()
-    if lowest < 0 and voxels.sum() < np.abs(voxels).sum() / 2:
+    # The reader's own views of the file: indexing the stream would copy the whole scan first.
+    stored = stream.values.source(np.arange(len(stream) - DROPPED_AT_THE_TOP), ())
+    heights = [np.atleast_3d(np.asarray(each, np.float32)).transpose(2, 0, 1) for each in stored]
+    peaks, lowest = _extremes(heights)
+    if not np.isfinite([lowest, peaks.max()]).all():  # some tools write NaN outside the brain
+        heights = [np.nan_to_num(each, nan=0, posinf=0, neginf=0) for each in heights]
+        peaks, lowest = _extremes(heights)
+    if lowest < 0:
+        heights = _without_negatives(heights, case)
+    scale = 255 / float(peaks.max()) if peaks.max() > 0 else 0
+    z, time = np.nonzero(np.rint(peaks * scale) > 0)
+    pixels = np.empty((len(z), *heights[0].shape[1:]), np.uint8)
+    for picture, height, moment in zip(pixels, z.tolist(), time.tolist(), strict=True):
+        cv2.flip(cv2.convertScaleAbs(heights[height][moment], None, scale), 0, picture)
+    return Slices(modality, pixels, z, time)
+
+
+def _extremes(heights: list[Floats]) -> tuple[Floats, float]:
+    """The highest value of each slice, by height and time, and the lowest of all."""
+    return np.array([each.max(axis=(1, 2)) for each in heights]), np.min([each.min() for each in heights])
+
+
+def _without_negatives(heights: list[Floats], case: Case) -> list[Floats]:
+    """Interpolation leaves a few, which become black."""
+    positive = [each.clip(min=0) for each in heights]
+    if sum(each.sum() for each in heights) < 0.5 * sum(each.sum() for each in positive):
         raise InputError(
-            f"The values of scan {case.id} lie around zero, so a picture would lose half of them. If its "
-            "mean was removed, add it back."
+            f"The values of scan {case.id} lie around or below zero, so pictures would lose most of it. If "
+            "its mean was removed, add it back."
         )
-    pixels = cv2.addWeighted(voxels, 255 / float(highest or 1), voxels, 0, 0, dtype=cv2.CV_8U)
-    kept = np.flatnonzero(pixels.max(axis=1))
-    return Slices(modality, pixels[kept].reshape(-1, rows, columns), *np.divmod(kept, times))
+    return positive
 
 
 class SliceStore:
@@ -80,14 +95,15 @@ class SliceStore:
     """
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._shape: tuple[int, ...] = (0,)
 
     def add(self, pixels: Pixels) -> range:
         """The rows that these slices get."""
         try:
-            pixels.tofile(self._file)
+            self._file.write(pixels.data)
+            self._file.flush()
         except OSError as error:
             raise DembenchError(
                 f"The slices cannot be written to {tempfile.gettempdir()} ({error}). "
