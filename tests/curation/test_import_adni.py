@@ -46,7 +46,7 @@ def test_synthetic_scans_get_the_stage_of_their_own_visit(tmp_path, settings):
     assert {key: row.label for key, row in release.kept.items()}.items() <= truth.items()
     assert len({row.subject for row in release.kept.values()}) == 9
     missing = release.manifest.origin.unmatched["is in a list of images and not in the folder"]
-    assert {row.id for row in release.recordings} | set(missing) == truth.keys()
+    assert {row.id for row in release.recordings} | {each.split()[0] for each in missing} == truth.keys()
     row = next(iter(release.kept.values()))
     assert len(release.case(row).stream("volume")) == (45 if settings else 91)
     assert release.manifest.synthetic
@@ -154,6 +154,28 @@ def test_one_copy_of_a_visit_is_kept_and_the_rest_are_accounted_for(converter):
     }
 
 
+def test_a_users_own_table_never_passes_for_adnis(converter):
+    (converter / "mine.csv").write_text("RID,EXAMDATE,Diagnosis\n1,2010-01-01,1")
+    (converter / "part2.zip").write_bytes(b"x")
+    rows, release = imported(converter)
+    assert rows["I101"].label == "MCI"
+    assert sorted(release.manifest.origin.unmatched.values()) == [["mine.csv"], ["part2.zip"]]
+    (converter / "ADNIMERGE.csv").unlink()
+    shutil.copy(converter / "mine.csv", converter / "other.csv")
+    with pytest.raises(InputError, match="could each be DXSUM"):
+        imported(converter)
+
+
+def test_a_listed_age_beats_one_from_the_year_of_birth(tmp_path):
+    scan(tmp_path, 101, date="2010-03-01")
+    scan(tmp_path, 102, date="2015-07-01")
+    (tmp_path / "c.csv").write_text(
+        "Image Data ID,Subject,Group,Age\nI101,002_S_0001,CN,75\nI102,002_S_0001,CN,"
+    )
+    (tmp_path / "PTDEMOG.csv").write_text("RID,PTGENDER,PTDOBYY\n1,2,1935")
+    assert [row.attributes["age"] for row in imported(tmp_path)[0].values()] == ["75.0", "80.0"]
+
+
 def test_real_dicom_in_the_tree_or_flattened_reads_alike(tmp_path, shared):
     files = sorted((shared / "mri" / "dicom_siemens_mosaic").iterdir())
     tree = tmp_path / "ADNI/941_S_10893/Axial_rsfMRI__Eyes_Open_/2024-05-06_10_00_00.0/I9000001"
@@ -175,6 +197,9 @@ def test_real_dicom_in_the_tree_or_flattened_reads_alike(tmp_path, shared):
     volumes = [np.asarray(release.case(row).stream("volume").values) for row in release.kept.values()]
     assert len(volumes) == 3
     assert all(np.array_equal(volumes[0], each) for each in volumes)
+    assert verify(release).ok
+    next(tmp_path.glob("*_I900000.dcm")).unlink()
+    assert not verify(release).ok
     assert rows["I9000001"].streams["anatomy"] == rows["I555"].streams["volume"]
 
 

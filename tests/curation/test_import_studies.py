@@ -76,6 +76,19 @@ def test_mood_disorders_never_become_controls(tmp_path):
         import_cohort("prompt", tmp_path, tmp_path / "release", settings={"labels.control": "HC,depression"})
 
 
+def test_a_visits_diagnosis_is_never_replaced_by_the_subjects(tmp_path):
+    for visit in ("a/1", "b/1", "c/V2"):
+        put(tmp_path / f"video/{visit}/talk.mp4")
+    put(tmp_path / "subjects.csv", "subject,Dx\na,control\nb,control\nc,control")
+    put(tmp_path / "visits.csv", "subject,visit,diagnosis\na,1,depression\nb,1,dementia\nc,2,dementia")
+    release = import_cohort("prompt", tmp_path, tmp_path / "release", settings={"columns.label": "Dx"})
+    assert [row.excluded or row.label for row in release.recordings] == [
+        ("other_diagnosis",),
+        "dementia",
+        ("no_label",),
+    ]
+
+
 def test_another_labs_layout_with_real_openface_files(tmp_path, shared):
     for name, source in (("K1_2019", "opendbm_subj01.openface"), ("k2_2020", "pyfeat_openface1")):
         put(tmp_path / "out" / f"{name}.CSV", (shared / "features/openface" / f"{source}.csv").read_text())
@@ -150,7 +163,11 @@ def test_a_new_import_moves_no_one_and_keeps_the_withdrawn_out(prompt, tmp_path)
     splits = {int(row.subject): row.split for row in again.recordings}
     assert splits.keys() == set(range(40)) - {3}
     assert all(splits[int(row.subject)] == row.split for row in prompt.recordings if row.subject != "003")
-    assert again.manifest.origin.unmatched == {}
+    assert "not shown" in again.manifest.origin.unmatched["fits no path pattern"][0]
+    shutil.rmtree(prompt.data / "frames/3")
+    last = import_cohort("prompt", prompt.data, prompt.root)
+    assert "not shown" in last.manifest.origin.unmatched["is in a table and has no files"][0]
+    assert last.manifest.withdrawn == again.manifest.withdrawn > 0
 
 
 @pytest.fixture
@@ -211,3 +228,6 @@ def test_numbered_ratings_must_be_explained(sessions, tmp_path):
         import_cohort("icare", sessions, tmp_path / "release", settings=labels).kept["p0-s1-2"].label
         == "negative"
     )
+    table.write_text(table.read_text().replace("5.2,3", "5.2,-1"))  # a code for missing, on this scale
+    with pytest.raises(InputError, match="'-1'"):
+        import_cohort("icare", sessions, tmp_path / "release", settings=labels)

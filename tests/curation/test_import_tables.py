@@ -77,6 +77,19 @@ def test_paths_families_and_gaps(shared, tmp_path):
     assert case.stream("video").values.shape[-1] == 3
 
 
+def test_one_person_under_two_spellings_and_columns_that_restate_the_label(tmp_path):
+    names = ["P001", "P1", "OAS1_0001_MR1", "OAS1_0001_MR2", "ann", "bob"]
+    rows = [f"{name},{at % 2},{'x' * (at > 3)},1,1,1,12,3" for at, name in enumerate(names)]
+    table = put(tmp_path / "t.csv", "\n".join(["subject,label,family,CDR,DXCHANGE,RID,Educ,nWBV", *rows]))
+    settings = {"columns.group": "family"}
+    release = import_cohort("table", table, tmp_path / "release", settings=settings)
+    assert Counter(row.group for row in release.recordings) == {"P001": 2, "OAS1_0001": 2, "ann": 2}
+    assert release.recordings[0].streams["features"].channels == ("nWBV",)
+    withdraw(release.root, "ann")
+    import_cohort("table", table, release.root, settings=settings)
+    assert "ann" not in (release.root / "recordings.jsonl").read_text().replace("channels", "")
+
+
 def test_a_supplied_split_is_kept_and_checked(tmp_path):
     rows = [f"s{n},{n % 2},{'test' if n > 7 else 'train'},{n}" for n in range(12)]
     table = put(tmp_path / "t.csv", "\n".join(["subject,label,split,x", *rows]))
@@ -157,6 +170,8 @@ def test_a_later_step_moves_no_one_and_outlives_a_new_import(clinica, tmp_path):
     rows = [replace(row, **changes.get(row.id, {})) for row in release.recordings]
     updated = update_release(release, rows, learnt_from=[done])
     assert set(updated.task().assignments) == {row for row in release.task().assignments if row.id != failed}
+    with pytest.raises(InputError, match="no task"):
+        import_cohort("bids", clinica, release.root, settings={"min_age": 200})
     again = import_cohort("bids", clinica, release.root)
     assert (again.recordings, again.task()) == (updated.recordings, updated.task())
     assert verify(again).ok

@@ -19,20 +19,16 @@ def own_files(rows: Iterable[Recording]) -> set[str]:
 
 
 def size_of(path: Path) -> int | None:
-    """A file's bytes, a folder's number of visible entries, or None if there is neither."""
+    """A file's bytes, a folder's number of visible files, or None if there is neither."""
     if path.is_dir():
-        return sum(name[0] != "." for name in os.listdir(path))  # noqa: PTH208 - a Path for each is slow
+        return sum(entry.name[0] != "." and not entry.is_dir() for entry in os.scandir(path))
     return path.stat().st_size if path.is_file() else None
 
 
 def changed_data(folder: Path, rows: Iterable[Recording]) -> list[str]:
     """The imported files and folders that are missing from `folder`, or have another size."""
     sizes = {file.path: file.size for row in rows for file in row.streams.values() if file.external}
-    return sorted(
-        name
-        for name, size in sizes.items()
-        if not ((folder / name).exists() if size is None else size_of(folder / name) == size)
-    )
+    return sorted(name for name, size in sizes.items() if size is None or size_of(folder / name) != size)
 
 
 def refuse_learnt_leak(release: Release, task: Task) -> None:

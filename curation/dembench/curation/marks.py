@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from pathlib import Path
 
 from dembench.core.classes import name_key
@@ -13,6 +13,8 @@ from dembench.curation.download.links import stored_link
 from dembench.curation.identity.groups import loose_spelling
 
 WITHDRAWN = "withdrawn.txt"
+_BLANK = "(not shown, as it may name someone who withdrew)"
+_WORDS_IN_A_NAME = 4
 _HEADING = "# People and clips that were withdrawn. While this file is here, dembench leaves them out.\n"
 
 
@@ -39,14 +41,20 @@ def row_marks(row: Recording) -> set[str]:
     return {*by_name, *by_key, *footage_marks(row.source, row.content, row.start, row.end)}
 
 
-def without_mentions(listed: Mapping[str, list[str]], gone: Iterable[Recording]) -> dict[str, list[str]]:
-    """Lists of paths and rows, less those that name these people or their recordings."""
-    names = {re.escape(name) for row in gone for name in (row.subject, row.id)}
-    named = re.compile(rf"(?<![^\W_])({'|'.join(sorted(names))})(?![^\W_])", re.IGNORECASE)
-    rest = {
-        why: [text for text in texts if not (names and named.search(text))] for why, texts in listed.items()
+def without_mentions(listed: Mapping[str, list[str]], withdrawn: Set[str]) -> dict[str, list[str]]:
+    """Lists of paths and rows, with a blank in place of each that may name someone who was withdrawn."""
+
+    def may_name(text: str) -> bool:
+        words = list(re.finditer(r"[^\W_]+", text))
+        runs = (
+            text[a.start() : b.end()] for at, a in enumerate(words) for b in words[at : at + _WORDS_IN_A_NAME]
+        )
+        return any(spelling_mark(run) in withdrawn for run in runs)
+
+    return {
+        why: [_BLANK if withdrawn and may_name(text) else text for text in texts]
+        for why, texts in listed.items()
     }
-    return {why: texts for why, texts in rest.items() if texts}
 
 
 def ledger_beside(clip_list: Path) -> Path:

@@ -49,13 +49,16 @@ def load_bids(root: Path, settings: BidsSettings) -> Cohort:
     column, by_session = _label_column(people, sessions, settings, root)
     from_clinica = any("alternative_id_1" in row for row in people.values())
 
+    names: dict[str, str] = {}
     rows = []
     for match in images:
-        subject, session = match["subject"], match["session"] or ""
+        subject, session = names.setdefault(_key(match["subject"]), match["subject"]), match["session"] or ""
         person = people.get(_key(subject), {})
         visit = sessions.get(_key(subject), {}).get(_key(session), {})
         cells = {column_key(name): cell for name, cell in (visit if by_session else person).items()}
         filled = {name: cell for name, cell in visit.items() if not is_missing(cell)}
+        if any("age" in each for each in sessions.get(_key(subject), {}).values()):
+            filled.setdefault("age", "")  # the participant's age is that of some other session
         attributes, clinical = sort_facts(person | filled, ("participant_id", "session_id"))
         # Clinica's tables hold hundreds of scores and markers, which go with the diagnosis.
         for name in list(attributes):
@@ -81,6 +84,13 @@ def load_bids(root: Path, settings: BidsSettings) -> Cohort:
     scanned = {_key(match["subject"]) for match in images}
     account.unmatched["is in participants.tsv and has no T1w or BOLD image"] += (
         row["participant_id"] for key, row in people.items() if key not in scanned
+    )
+    seen = {(_key(match["subject"]), _key(match["session"] or "")) for match in images}
+    account.unmatched["is in a sessions table and has no T1w or BOLD image"] += (
+        f"{names.get(person, person)}/{row['session_id']}"
+        for person, listed in sessions.items()
+        for key, row in listed.items()
+        if (person, key) not in seen
     )
     source = "each session's" if by_session else "each participant's"
     account.notes.append(f"The label is {source} `{column}`.")
@@ -111,7 +121,7 @@ def _images(account: Account) -> tuple[list[re.Match[str]], dict[str, dict[str, 
                 images[match["id"]] = match
             elif name.lower() == f"{folder.path[:-1]}_sessions.tsv".lower():
                 sessions[_key(folder.path[:-1])] = _rows(account, folder.path + name, "session_id")
-            elif not name.endswith(_NO_IMAGES):
+            elif not name.endswith(_NO_IMAGES) or folder.path.startswith("phenotype/"):
                 others.append(name)
         account.unmatched["is no subject's T1w or BOLD image, or is a second copy of one"] += (
             folder.unmatched(others)

@@ -31,9 +31,9 @@ _COLUMNS = {
     "rater": ("coder", "rater_id"),
 }
 _RATINGS = {
-    "positive": ("+", "+1", "like", "liked"),
+    "positive": ("+", "like", "liked"),
     "neutral": (),
-    "negative": ("-1", "dislike", "disliked"),
+    "negative": ("dislike", "disliked"),
 }
 _SHORTEST_SECONDS = 1
 
@@ -106,7 +106,11 @@ def _ratings(table: Table, settings: IcareSettings) -> dict[str, str]:
     """The rating behind each spelling. Numbers are taken as they are only where they run from -1 to 1."""
     cells = table.cells["label"]
     found = {class_key(cell) for cell in cells if not is_missing(cell)}
-    signed = {"1": "positive", "0": "neutral"} if "-1" in found else {}
+    signed = (
+        {"1": "positive", "+1": "positive", "0": "neutral", "-1": "negative"}
+        if "-1" in found and not settings.labels
+        else {}
+    )
     lookup = signed | label_lookup(settings.labels, _RATINGS, closed=True)
     unknown = cells.map(
         lambda cell: class_key(cell) in found - lookup.keys() or (cell == "-" and "+" in found)

@@ -2,17 +2,19 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from dembench.core.errors import InputError, examples, suggestion
 from dembench.core.files import PathLike
 from dembench.core.folders import output_folder
-from dembench.core.release import Manifest, Origin, Release
+from dembench.core.release import Manifest, Origin, Recording, Release
 from dembench.core.settings import check_settings
 from dembench.core.stored import versions
 from dembench.curation.earlier import Earlier
+from dembench.curation.identity.groups import join, loose_spelling
 from dembench.curation.importing.adni.loader import load_adni
 from dembench.curation.importing.bids import load_bids
 from dembench.curation.importing.cohort import Cohort
@@ -69,7 +71,15 @@ def import_cohort(
         gone = [row for row in cohort.rows if withdrawn and not withdrawn.isdisjoint(row_marks(row))]
         ids = {row.id for row in gone}
         rows = sorted((row for row in cohort.rows if row.id not in ids), key=lambda row: row.id)
-        design = cohort.design(rows, earlier.placed)
+        design = cohort.design(_regrouped(rows), earlier.placed)
+        if last and last.manifest.tasks and not design.tasks:
+            reasons = examples(
+                code for code, _ in Counter(row.excluded[0] for row in rows if row.excluded).most_common()
+            )
+            raise InputError(
+                f"This import would leave {out} with no task (excluded as: {reasons or 'nothing'}), so it "
+                "was left as it is. Check the settings, or import into a new folder to see each reason."
+            )
         rows, later = with_later_steps(design.rows, None if chosen.split.fresh else last)
         tasks = [task.using({row.id for row in rows if not row.excluded}) for task in design.tasks]
         account = cohort.account
@@ -82,7 +92,7 @@ def import_cohort(
             versions=versions(),
             checksums=stream_checksums(later, rows) if later else {},
             split_supplied=any(row.split for row in cohort.rows),
-            withdrawn=len(gone),
+            withdrawn=max(len(gone), last.manifest.withdrawn if last else 0),
             audit=earlier.audit_of(rows),
             placed=design.placed,
             origin=Origin(
@@ -90,12 +100,28 @@ def import_cohort(
                 *places(account.root, folder),
                 tables=account.tables,
                 notes=tuple(account.notes),
-                unmatched=without_mentions(unmatched, gone),
+                unmatched=without_mentions(unmatched, withdrawn),
             ),
             restricted=True,
             learnt_from=later.learnt_from if later else (),
         )
         return write_curated(folder, manifest, rows, tasks, (), None)
+
+
+def _regrouped(rows: Sequence[Recording]) -> list[Recording]:
+    """P01 may be p1, so they stay together. A group is named after a subject who is still there."""
+    first: dict[tuple[str, str], str] = {}
+    shared = (
+        (key, row.subject)
+        for row in rows
+        for key in (("group", row.group), ("name", loose_spelling(row.subject)))
+    )
+    groups = join(
+        sorted(row.subject for row in rows), [(first.setdefault(key, each), each) for key, each in shared]
+    )
+    return [
+        row if row.group == groups[row.subject] else replace(row, group=groups[row.subject]) for row in rows
+    ]
 
 
 def places(data: Path, release: Path) -> tuple[str, str]:

@@ -10,13 +10,16 @@ from dembench.core.settings import Settings
 from dembench.core.tables import Synonyms, Table, column_key
 
 # Columns that restate a diagnosis, or score what it is made from.
-_CLINICAL = re.compile(
-    r"(^|_)(mmse|moca|cdr|cdrsb|adas|faq|hds|hdsr|wms|ravlt|ace|diagnosis|dx|group|label|date)(_|\d|$)"
-)
+_RESTATES = re.compile(r"(^|_)(cdr|dx)|(^|_)(diagnosis|group|label|stage)([\W_\d]|$)|date([\W_]|$)")
+_SCORES = re.compile(r"(^|_)(mmse|mmscore|moca|adas|faq|hds|wms|ravlt)|(^|_)ace([\W_\d]|$)")
 
 
 def is_missing(cell: str) -> bool:
     return not cell or cell.casefold() in PLACEHOLDERS
+
+
+def restates_label(column: str) -> bool:
+    return bool(_RESTATES.search(column_key(column)))
 
 
 def id_key(name: str) -> str:
@@ -69,7 +72,7 @@ def sort_facts(record: Mapping[str, str], used: Collection[str]) -> tuple[dict[s
     attributes, clinical = {}, {}
     for name, cell in record.items():
         if name not in used and not is_missing(cell):
-            if _CLINICAL.search(column_key(name)):
+            if restates_label(name) or _SCORES.search(column_key(name)):
                 clinical[name] = cell
             else:
                 attributes[name] = cell

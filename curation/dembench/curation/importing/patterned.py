@@ -54,6 +54,8 @@ class Patterned:
         if not found:
             return None
         wanted, keys = with_names(known, columns)
+        # One setting serves every table, and another may give the column its usual name.
+        wanted = {**wanted, **{key: (main, *known[main]) for main, key in keys.items() if key != main}}
         path = self._account.read(self._account.root / found[0])
         return renamed(read_table(path, kind, wanted, [keys[name] for name in required]), keys)
 

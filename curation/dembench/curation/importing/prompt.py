@@ -1,6 +1,7 @@
 """PROMPT: interviews, by subject, visit and task."""
 
 import re
+from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
@@ -43,6 +44,11 @@ def load_prompt(root: Path, settings: PromptSettings) -> Cohort:
         key[0]: row["label"] for key, row in (subjects | visits).items() if _MOOD.search(row.get("label", ""))
     }
 
+    diagnosed: dict[str, set[str]] = defaultdict(set)
+    for key, listed in visits.items():
+        if not is_missing(cell := listed.get("label", "")) and not _MOOD.search(cell):
+            diagnosed[key[0]].add(lookup.get(class_key(cell), cell.casefold()))
+
     rows, wanted = [], set(map(id_key, settings.interviews))
     names = {key[0]: files.fields["subject"] for key, files in reversed(layout.files.items())}
     for key, files in layout.files.items():
@@ -64,6 +70,10 @@ def load_prompt(root: Path, settings: PromptSettings) -> Cohort:
         )
         if wanted and key[2] not in wanted:
             row = excluded(row, "other_interview", "The setting interviews leaves its task out.")
+        if not visit and diagnosed[key[0]] - {row.label}:
+            row = excluded(
+                row, "no_label", "The visits table lacks this visit, and the subject's diagnosis changes."
+            )
         rows.append(_checked(row, moods.get(key[0])))
 
     recorded = {key[:size] for key in layout.files for size in (1, 2)}

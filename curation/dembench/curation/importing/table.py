@@ -51,7 +51,9 @@ def load_table(source: Path, settings: TableSettings) -> Cohort:
     account = Account(path.parent)
     known = _COLUMNS | ({"group": ()} if settings.columns.group else {})
     table = _read(account.read(path), known, settings)
-    subjects = table.categories("subject", id_key).tolist()
+    # OASIS names a scan OAS1_0001_MR2, and has no column for the person.
+    people = table.cells["subject"].str.replace(r"^(OAS\d_\d+)_MR\d+$", r"\1", regex=True)
+    subjects = replace(table, cells=people.to_frame()).categories("subject", id_key).tolist()
     table.refuse(
         table.cells["subject"].map(is_missing), "subject", "is marked as missing", "Name the person."
     )

@@ -7,10 +7,11 @@ from dembench.core.attributes import DEMOGRAPHICS, SITES
 from dembench.core.errors import InputError, suggestion
 from dembench.core.labels import LABEL_NAMES, SUBJECT_NAMES
 from dembench.core.tables import Table, column_key
-from dembench.curation.importing.naming import is_missing
+from dembench.curation.importing.naming import is_missing, restates_label
 
 # Numbers that describe the person, the site or the table itself.
 CONTEXT = (*DEMOGRAPHICS, *SITES, "group", "visit", "session", "year", "index", "fold", "split")
+_BOOKKEEPING = "educ", "pteducat", "ptgender", "rid", "imageuid", "month", "delay", "mr_delay"
 _LIKE_A_NUMBER = re.compile(r"[-+\N{MINUS SIGN}(<>.,]*\d[\d.,'\s]*([eE][-+]?\d+)?[-%)]?")
 _DATE = re.compile(r"\d\d?\.\d\d?\.(\d\d){1,2}")
 
@@ -42,9 +43,10 @@ def is_safe_feature(name: str, label_column: str) -> bool:
     key, label = column_key(name).rstrip("_"), column_key(label_column)
     words = key.split("_")
     return not (
-        key in (*CONTEXT, *SUBJECT_NAMES)
+        key in (*CONTEXT, *SUBJECT_NAMES, *_BOOKKEEPING)
+        or restates_label(name)
         or words[0] in ("age", "unnamed:")
         or words[-1] == "id"
-        or not {label, "label", *LABEL_NAMES, "dx"}.isdisjoint((key, *words))
+        or not {label, *LABEL_NAMES}.isdisjoint((key, *words))
         or (len(label) > 2 and (key.startswith(label) or key.endswith(label)))
     )

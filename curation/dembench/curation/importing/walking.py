@@ -45,7 +45,7 @@ def walk(root: Path, account: Account) -> Iterator[Folder]:
         seen.add(real)
         folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
         visible = [name for name in files if name[0] != "."]
-        yield Folder(path, [name for name in visible if name not in _CLUTTER], len(visible) + len(folders))
+        yield Folder(path, [name for name in visible if name not in _CLUTTER], len(visible))
 
 
 def compile_pattern(setting: str, pattern: str, fields: Collection[str]) -> re.Pattern[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from dembench.core.files import sha256
 from dembench.core.integrity import own_files
 from dembench.core.release import Manifest, Recording, Release
+from dembench.core.stream import StreamFile
 from dembench.curation.releasing.cohort_review import pictures_folder as pictures_folder
 from dembench.curation.releasing.writing import write_curated
 
@@ -50,18 +51,29 @@ def with_later_steps(
     """
     if last is None or not own_files(last.recordings):
         return list(rows), None
-    placed = {row.id for name in last.manifest.tasks for row in last.task(name, checked=False).set_aside}
-    before = {row.id: row for row in last.recordings if row.id in placed or not row.excluded}
-    result = []
+    set_aside = {row.id for name in last.manifest.tasks for row in last.task(name, checked=False).set_aside}
+    before, result = {row.id: row for row in last.recordings}, []
     for row in rows:
         old = before.get(row.id)
-        same = old and all(old.streams.get(name) == file for name, file in row.streams.items())
-        if old and same and not row.excluded:
-            split = None if old.excluded else row.split
-            made = {
-                name: getattr(old, name)
-                for name in ("streams", "measured", "excluded", "explanations", "evidence")
-            }
-            row = replace(row, split=split, **made)
+        if (
+            old
+            and row.streams
+            and all(_same(old.streams.get(name), file) for name, file in row.streams.items())
+        ):
+            # Also where it is excluded now, since the next import may want it back.
+            row = replace(row, streams=old.streams | row.streams, measured=old.measured | row.measured)
+            if row.id in set_aside and not row.excluded:
+                row = replace(
+                    row,
+                    split=None,
+                    excluded=old.excluded,
+                    explanations=old.explanations,
+                    evidence=old.evidence,
+                )
         result.append(row)
     return result, last.manifest
+
+
+def _same(old: StreamFile | None, new: StreamFile) -> bool:
+    """A folder that several scans share grows without any of them changing."""
+    return old is not None and (replace(old, size=new.size) if "pattern" in new.options else old) == new

@@ -98,7 +98,11 @@ def _leaks(release: Release) -> Iterator[str]:
             shared += [(unit, key) for unit in row.units(held_out)]
             shared += [
                 (f"file {name}", key)
-                for name in (row.source, row.content, *(f.path for f in row.streams.values()))
+                for name in (
+                    row.source,
+                    row.content,
+                    *(f.path + f.options.get("pattern", "") for f in row.streams.values()),
+                )
                 if name
             ]
         try:

@@ -87,7 +87,7 @@ def withdraw(release: PathLike, subjects: str | Sequence[str]) -> Withdrawal:
                 for mark, role in opened.manifest.placed.items()
                 if mark.partition("/")[0] not in marks
             },
-            origin=origin and replace(origin, unmatched=without_mentions(origin.unmatched, gone)),
+            origin=origin and replace(origin, unmatched=without_mentions(origin.unmatched, marks)),
             learnt_from=tuple("" if key in ids else key for key in opened.manifest.learnt_from),
         )
         tasks = tasks_on(opened, {row.id: row.id for row in rows})

@@ -35,10 +35,17 @@ class Person:
     diagnoses: dict[datetime.date, str] = field(default_factory=dict)
     mmse: dict[datetime.date, float] = field(default_factory=dict)
     attributes: dict[str, str] = field(default_factory=dict)
-    born: float | None = None  # as a day's number
+    born: float = math.nan  # as a day's number
+    birth_year: float = math.nan
 
-    def age_on(self, day: datetime.date) -> float | None:
-        return None if self.born is None else (day.toordinal() - self.born) / _DAYS_A_YEAR
+    def age_on(self, day: datetime.date | None, listed: float) -> float:
+        """The most exact that is known: from the age at baseline, as listed, or from the year of birth."""
+        if day is None:
+            return listed
+        by_year = day.year + day.timetuple().tm_yday / _DAYS_A_YEAR - self.birth_year - 0.5
+        return next(
+            (age for age in ((day.toordinal() - self.born) / _DAYS_A_YEAR, listed) if age > 0), by_year
+        )
 
 
 def nearest(dated: Mapping[datetime.date, T], day: datetime.date) -> tuple[T, int] | None:
@@ -55,7 +62,8 @@ def read_people(tables: Mapping[str, Sequence[Table]], account: Account) -> dict
         for table in tables.get(kind, ()):
             rids = _rids(table)
             visits = list(zip(rids, table.optional("viscode2"), strict=True))
-            dates = read_dates(table, "examdate", MISSING)
+            both = (read_dates(table, column, MISSING) for column in ("examdate", "visdate"))
+            dates = [examined or visited for examined, visited in zip(*both, strict=True)]
             if kind == "ADNIMERGE":
                 visit_dates |= {
                     visit: date for visit, date in zip(visits, dates, strict=True) if date and visit[1]
@@ -114,7 +122,7 @@ def _demographics(table: Table, people: Sequence[Person], dates: Sequence[dateti
         if to_number(education) >= 0:
             person.attributes["education"] = f"{to_number(education):g}"
         if 1900 <= to_number(year[:4]) <= 2100:
-            person.born = (datetime.date(int(year[:4]), 7, 1)).toordinal()
+            person.birth_year = int(year[:4])
         # ADNIMERGE's AGE is that at baseline, on every row.
         baseline = baseline or (date if visit.casefold() == "bl" else None)
         if baseline and math.isfinite(years := to_number(age)) and years > 0:

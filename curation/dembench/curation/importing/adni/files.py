@@ -19,7 +19,7 @@ _IMAGE = re.compile(r"(?<![a-zA-Z0-9])[Ii]([0-9]{3,})(?![0-9])")
 _TREE = re.compile(r"([^/]+)/([0-9]{4}-[0-9]{2}-[0-9]{2})_[^/]*/[^/]+/$")
 _NAME = re.compile(r"_S_[0-9]+_(MR|PT)_(.+?)_br_", re.IGNORECASE)
 _ARCHIVE_NAME = re.compile(r"ADNI_.*_I[0-9]+\.\w+(\.gz)?")
-_SIDECARS = ".xml", ".json", ".txt", ".zip", ".pdf", ".md", ".png", ".jpg", ".mat", ".bval", ".bvec"
+_SIDECARS = ".xml", ".json", ".txt", ".pdf", ".md", ".png", ".jpg", ".mat", ".bval", ".bvec"
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,14 @@ def _is_renamed(file: StreamFile) -> bool:
 
 def _scans(account: Account, folder: Folder, others: list[str]) -> Iterator[Scan]:
     leaf = _IMAGE.fullmatch(folder.path[:-1].rpartition("/")[2])
-    nameless = []
     volumes = sorted(name for name in others if name.lower().endswith(ENDINGS["nifti"]))
-    for name in (name for name in volumes if not name.lower().endswith(".hdr")):  # its .img stands for both
+    headers = {name for name in volumes if name.lower().endswith(".hdr")}  # an .img stands for its pair
+    stems = {name[:-4] for name in volumes if name not in headers}
+    account.unmatched["is a header without its .img"] += folder.unmatched(
+        [name for name in headers if name[:-4] not in stems]
+    )
+    nameless = []
+    for name in (name for name in volumes if name not in headers):
         if image := _IMAGE.findall(name)[-1:] or ([leaf[1]] if leaf else []):
             path = folder.path + name
             file = StreamFile(path, format="nifti", external=True, size=size_of(account.root / path))
@@ -87,10 +92,9 @@ def _scans(account: Account, folder: Folder, others: list[str]) -> Iterator[Scan
     for key, name in series.items():
         alone = leaf or (len(series) == 1 and not volumes and not nameless)
         pattern = {} if alone else {"pattern": f"*[Ii]{key}[!0-9]*"}
-        size = folder.entries if alone else None
         yield _scan(
             key,
-            StreamFile(folder.path[:-1] or ".", "", (), "dicom", True, size, options=pattern),
+            StreamFile(folder.path[:-1] or ".", "", (), "dicom", True, folder.entries, options=pattern),
             folder,
             name,
         )

@@ -46,7 +46,9 @@ def load_adni(root: Path, settings: AdniSettings) -> Cohort:
             f"{root} has no DXSUM, ADNIMERGE or collection CSV to label its scans by. Put them there, or "
             "name their folder with --set tables=FOLDER."
         )
-    account.unmatched["is in a list of images and not in the folder"] += sorted(listed.keys() - scans.keys())
+    account.unmatched["is in a list of images and not in the folder"] += (
+        f"{image} of {listed[image].cells.get('subject')}" for image in listed.keys() - scans.keys()
+    )
     account.notes.append(
         f"The label is the diagnosis at the visit nearest the scan, within {settings.window_days} days."
         if by_visit
@@ -112,7 +114,7 @@ def _described(scan: Scan, listed: _Listed, person: Person, subject: str, ptid: 
         if scan.is_pet
         else modality(description, cells.get("series_type") or cells.get("modality", ""))
     )
-    age = (date and person.age_on(date)) or to_number(cells.get("age", ""))
+    age = person.age_on(date, to_number(cells.get("age", "")))
     attributes = {"modality": kind, "site": ptid[:3], "sex": SEXES.get(class_key(cells.get("sex", "")), "")}
     attributes |= person.attributes | ({"age": f"{age:.1f}"} if age > 0 else {})
     clinical = {
