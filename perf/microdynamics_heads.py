@@ -15,8 +15,8 @@ COHORTS, SIZES = 3, (60, 20, 100)
 
 
 def other_site(motion: Motion) -> Motion:
-    """People there read from a screen, so everyone's gaze moves more and head less."""
-    return replace(motion, gaze=2 * motion.gaze, head=0.5 * motion.head)
+    """People there read from a screen, so everyone's gaze moves more."""
+    return replace(motion, gaze=2.5 * motion.gaze)
 
 
 def measure(runs: dict[str, tuple[str, dict]], effect: float, **cohort: object) -> None:

@@ -163,6 +163,15 @@ def test_the_paper_gives_its_table_and_figures(planted, tmp_path):
     assert findings.synthetic
 
 
+def test_the_paper_takes_three_classes_and_no_validation_set(tmp_path):
+    release = landmark_release(tmp_path / "release", (9, 0, 9), 2, seconds=6, classes="abc")
+    settings = QUICK | {"heads": ["linear"], "microdynamics-rf.without": ["blink", "eyelid", "brow"]}
+    findings = microdynamics_paper(release, tmp_path / "out", settings=settings, jobs=1)
+    assert list(findings.data["ablation"]) == ["without mouth", "without gaze", "without head"]
+    assert "no sweeps" in findings.notes[-1]
+    assert "no Figure 6" in findings.notes[-2]
+
+
 @pytest.mark.parametrize("key", ["window", "microdynamics-rf.tree", "forest.trees", "sweep.window"])
 def test_a_mistyped_setting_stops_the_paper_before_any_work(planted, tmp_path, key):
     with pytest.raises(InputError, match=key.removeprefix("microdynamics-rf.")):

@@ -84,7 +84,7 @@ class Trial:
             each = [roc_auc_score(truth == name, found.scores[:, at]) for at, name in enumerate(classes)]
             return float(np.mean(each))
 
-        return [found and auroc(found) for found in self.validation]
+        return [None if found is None else auroc(found) for found in self.validation]
 
     @cached_property
     def report(self) -> Report:

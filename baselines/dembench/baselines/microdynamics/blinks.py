@@ -31,7 +31,7 @@ def find_blinks(eyes: Floats, hertz: float) -> Blinks:
         return ndimage.maximum_filter1d(values, 2 * round(seconds * hertz) + 1)
 
     blurred = ndimage.gaussian_filter1d(eyes, _BLUR_SECONDS * hertz, mode="nearest")
-    depth = ndimage.grey_closing(blurred, round(_LONGEST_SECONDS * hertz) | 1, mode="reflect") - blurred
+    depth = ndimage.grey_closing(blurred, (round(_LONGEST_SECONDS * hertz) | 1,), mode="reflect") - blurred
     sudden = most_within(-np.gradient(blurred) * hertz, _APART_SECONDS) / _LEAST_SPEED
     least = (_LEAST_SHARE * most_within(depth, _NEAR_SECONDS)).clip(_LEAST_DEPTH)
     strength = np.minimum(depth / least, sudden)

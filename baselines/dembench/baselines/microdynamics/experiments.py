@@ -12,7 +12,7 @@ from dembench.baselines.microdynamics.paper_settings import MAIN, Sweeps, checke
 from dembench.baselines.microdynamics.signals import SignalSettings
 from dembench.baselines.trials import Study, Trial, open_study
 from dembench.benchmark.reporting.tables import Table, shown, shown_p
-from dembench.benchmark.reporting.wording import p_is
+from dembench.benchmark.reporting.wording import p_is, scoring_method
 from dembench.benchmark.statistics.classical import holm
 from dembench.benchmark.statistics.metrics import TITLES
 from dembench.core.errors import InputError
@@ -63,12 +63,13 @@ def microdynamics_paper(
                 "named the main model beforehand. Each other model and each ablation was compared with it by "
                 "swapping ranks on whole subjects or groups, and p-values were adjusted within each table by "
                 f"Holm's method. Sweeps change one setting at a time. "
-                f"{trials[MAIN].report.method}"
+                f"{' '.join(scoring_method(trials[MAIN].report.evaluation))}"
             ),
             tables=[each for part in parts.values() for each in part.tables],
             charts=[each for part in parts.values() for each in part.charts],
             data={name: part.data for name, part in parts.items()} | {"seed": seed, "task": study.task.name},
-            notes=[each for part in (*trials.values(), *parts.values()) for each in part.notes],
+            notes=[each for trial in trials.values() for each in trial.notes]
+            + [each for part in parts.values() for each in part.notes],
             synthetic=study.synthetic,
         )
         return study.finish(findings, trials)
@@ -113,7 +114,7 @@ def _plain(trial: Trial, test: Mapping[str, Any] | None = None) -> dict[str, Any
 def _comparison(study: Study, trials: Mapping[str, Trial]) -> _Part:
     main, binary = trials[MAIN], len(study.task.classes) == 2
     tests = _against(study, main, {name: each for name, each in trials.items() if name != MAIN})
-    metrics = "auroc", "average_precision", "f1" if binary else "f1_macro", "accuracy", "brier"
+    metrics = "auroc", "average_precision", "f1" if binary else "f1_macro", "accuracy"
     rows = [
         [name, *(shown(each.report.metrics.get(metric)) for metric in metrics)]
         + ([shown(figures.threshold_used(each))] if binary else [])
@@ -139,12 +140,22 @@ def _comparison(study: Study, trials: Mapping[str, Trial]) -> _Part:
             if differing
             else "These data cannot tell any other model from it by AUROC."
         )
+    part.tables.append(_calibration(trials))
     part.charts = [*figures.curves(trials), figures.errors(MAIN, main)]
     if binary:
         part.charts.append(figures.thresholds(MAIN, main))
     else:
         part.notes.append("With more than two classes there is no threshold, and so no Figure 6.")
     return part
+
+
+def _calibration(trials: Mapping[str, Trial]) -> Table:
+    rows = [
+        [name, shown(each.report.metrics["brier"]), shown(found.ece), shown(found.ece_floor)]
+        for name, each in trials.items()
+        if (found := each.report.calibration)
+    ]
+    return Table("Calibration", ["Model", "Brier score", "ECE", "ECE if calibrated"], rows)
 
 
 def _ablation(study: Study, main: Trial, given: dict[str, Any], channels: tuple[str, ...]) -> _Part:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
+from weakref import WeakSet
 
 from dembench.baselines.microdynamics.geometry import TRACES, face_traces
 from dembench.baselines.microdynamics.prosody import audio_envelope
@@ -17,6 +18,8 @@ from dembench.core.stream import Stream
 # Raise this when the traces or the signals are worked out differently.
 VERSION = 5
 _FACE = "landmarks", "pose"
+# Tracking these killed a worker, and would kill this process too.
+_crashed: WeakSet[Case] = WeakSet()
 
 
 def case_signals(case: Case, settings: SignalSettings | None = None) -> Stream:
@@ -33,6 +36,8 @@ def case_signals(case: Case, settings: SignalSettings | None = None) -> Stream:
 
 def case_traces(case: Case) -> Stream:
     """No setting changes these, so a sweep reads the landmarks once."""
+    if case in _crashed:
+        raise InputError(f"Tracking {case.path('landmarks')} crashed. Get a new copy, or try fewer jobs.")
     return _cached_stream(_traces_file(case), lambda: face_traces(*map(case.stream, _FACE)), TRACES)
 
 
@@ -43,7 +48,9 @@ def prepare_signals(cases: Sequence[Case], jobs: int | None = None, progress: bo
         with suppress(InputError, KeyError):  # reported when the case is read
             if case.streams["landmarks"].format != "npz" and not _traces_file(case).exists():
                 untracked.append(case)
-    parallel_map(_trace, untracked, jobs=jobs, on_crash=_skip, progress="Tracking" if progress else None)
+    parallel_map(
+        _trace, untracked, jobs=jobs, on_crash=_crashed.add, progress="Tracking" if progress else None
+    )
 
 
 def _envelope(case: Case) -> Stream:
@@ -54,10 +61,6 @@ def _envelope(case: Case) -> Stream:
 def _trace(case: Case) -> None:
     with suppress(InputError):
         case_traces(case)
-
-
-def _skip(case: Case) -> None:
-    pass
 
 
 def _traces_file(case: Case) -> Path:

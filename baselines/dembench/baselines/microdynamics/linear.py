@@ -77,7 +77,7 @@ class MicrodynamicsLinear(MixBaseline):
     copies: Annotated[int, Field(ge=0, le=1000)] = 8
 
     def _fit(self, train: Usable[Floats], validation: Usable[Floats]) -> None:
-        self._centre = softmax(np.mean([np.log(mix).mean(axis=0) for mix in train.inputs], axis=0))
+        self._centre = closed(np.exp(np.mean([np.log(mix).mean(axis=0) for mix in train.inputs], axis=0)))
         random = np.random.default_rng(self.seed)
         copies = [
             augmented(mix, self._centre, random, self.noise, self.dropout)

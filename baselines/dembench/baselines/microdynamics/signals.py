@@ -18,7 +18,7 @@ from dembench.baselines.windows import GAP_SECONDS, resampled, step_seconds, str
 from dembench.core.arrays import Booleans, Floats, Integers
 from dembench.core.stream import Stream
 
-CHANNELS = ("blink", "eyelid", "mouth", "brow", "gaze", "head")
+CHANNELS: tuple[str, ...] = ("blink", "eyelid", "mouth", "brow", "gaze", "head")
 PROSODY = "prosody"
 
 # What the tracker's noise and compression make of a face that holds still. Below this, activity would measure
