@@ -82,7 +82,7 @@ def small_release():
         sums = {f"streams/{number}.npz": sha256(root / f"streams/{number}.npz") for number in range(24)}
         names = tuple(task.name for task in tasks)
         return write_release(
-            root, Manifest("small", True, names, {}, {}, sums, **manifest), rows, tasks, [], {}
+            root, Manifest("small", False, names, {}, {}, sums, **manifest), rows, tasks, [], {}
         )
 
     return make

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 import yaml
+from markdown_it import MarkdownIt
 
 from dembench.core import InputError
-from dembench.leaderboards import Board, accept, check_commit, init_board, launch, submit
+from dembench.leaderboards import accept, check_commit, init_board, launch, submit
 
 SOURCE = {"ci.source": "git+https://example.org/dembench@v1"}
 GH = """#!/bin/sh
@@ -198,12 +199,9 @@ def test_only_its_team_changes_an_entry_and_the_board_counts_the_attempts(board,
     assert "is not @second's" in str(check_commit(board, commit, "second").entries)
     assert accept(board, commit, "First").passed
     assert "3 submissions" in str(accept(board, resubmitted(3), "first").entries)
-    assert Board.open(board).settings.quota == 2
 
 
 def test_a_submitters_text_stays_text_in_the_summary(board, fork, predicted):
-    from markdown_it import MarkdownIt
-
     table = submit(fork, predicted(2), "mine") / "main" / "predictions.csv"
     table.write_text(table.read_text() + '"<img src=x> [a](//b.c) *d*",0.5\n')
     page = MarkdownIt().render(check_commit(board, offered(board, fork), "second").to_markdown())

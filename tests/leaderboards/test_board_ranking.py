@@ -2,6 +2,7 @@ import shutil
 from itertools import combinations, product
 
 import numpy as np
+import pandas as pd
 import pytest
 from cohorts import cohort
 from sklearn.metrics import roc_auc_score
@@ -12,6 +13,7 @@ from dembench.benchmark.sample import Sample
 from dembench.benchmark.statistics.permutation import p_swapped
 from dembench.benchmark.statistics.resampling import Draws
 from dembench.leaderboards import init_board, submit
+from dembench.leaderboards.ranking import results
 from dembench.leaderboards.ranking.paired import p_swapped_pairs, rank_intervals
 
 
@@ -114,14 +116,12 @@ def test_the_same_inputs_give_the_same_bytes(ranked, tmp_path, built):
 def test_only_a_new_entry_is_scored_again_and_a_removed_one_leaves_the_site(
     board, predicted, built, monkeypatch
 ):
-    from dembench.leaderboards.ranking import results
-
     removed = submit(board, predicted(1), "removed")
     submit(board, predicted(2), "old")
     built(board)
     shutil.rmtree(removed)
-    new, calls, calibrate = submit(board, predicted(3), "new"), [], results.calibrate
-    monkeypatch.setattr(results, "calibrate", lambda *given: calls.append(1) or calibrate(*given))
+    new, calls, calibrate = submit(board, predicted(3), "new"), [], results.calibration_error
+    monkeypatch.setattr(results, "calibration_error", lambda *given: calls.append(1) or calibrate(*given))
     built(board)
     reports = {path.stem for path in board.with_name("board-site").glob("reports/*")}
     assert (len(calls), len(reports), new.name in reports) == (1, 2, True)
@@ -154,3 +154,17 @@ def test_repeats_are_scored_as_a_run_scores_them_and_a_leaking_fold_is_not_ranke
     table = cohort(10).assign(fold=np.arange(30) % 3)
     submit(init_board(tmp_path / "table", table).root, table, "by clip")
     assert "several folds" in built(tmp_path / "table", labels=table)["invalid"][0]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("subjects", "truth"), [([0, 1], [0, 1]), ([0, 0], [0, 1]), ([0, 0, 1, 2], [0, 1, 1, 0])]
+)
+def test_a_tiny_test_set_parts_no_one(tmp_path, built, subjects, truth):
+    labels = pd.DataFrame({"id": range(len(truth)), "subject": subjects, "label": truth})
+    board = init_board(tmp_path / "board", labels).root
+    submit(board, labels.assign(probability=labels["label"]), "perfect")
+    submit(board, labels.assign(probability=1 - labels["label"]), "backwards")
+    found = [
+        (e["rank_low"], e["rank_high"], e["tied_with_leader"]) for e in built(board, labels=labels)["entries"]
+    ]
+    assert found == [(1, 2, True)] * 2

@@ -5,6 +5,7 @@ import shutil
 import socket
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -98,12 +99,14 @@ def test_memory_is_limited_for_all_processes_together():
 
 def test_a_hang_is_ended_with_everything_that_it_started():
     def sleeping():
-        paths = Path("/proc").glob("[0-9]*/cmdline")
-        return [path for path in paths if path.exists() and path.read_bytes() == b"sleep\x0031.4159\x00"]
+        for path in Path("/proc").glob("[0-9]*/cmdline"):
+            with suppress(OSError):
+                if path.read_bytes() == b"sleep\x0031.4159\x00":
+                    yield path
 
     outcome = confined(["sh", "-c", "setsid sleep 31.4159 & sleep 31.4159"], {}, Limits(seconds=0.5))
     time.sleep(0.5)
-    assert (outcome.failure, sleeping()) == ("It ran for more than 0.5 seconds.", [])
+    assert (outcome.failure, list(sleeping())) == ("It ran for more than 0.5 seconds.", [])
 
 
 def test_a_model_that_fails_fails_alone(model_board, tmp_path):

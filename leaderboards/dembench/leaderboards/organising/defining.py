@@ -126,5 +126,5 @@ def _release_facts(release: Release, name: str | None, labels: Labels) -> dict[s
         "cross_validated": len(folds) > 1,
         # One fitted model has seen some of the people whom a cross-validation tests.
         "streams": tuple(sorted(streams)) if len(folds) == 1 else (),
-        "restricted": release.manifest.restricted,
+        "restricted": release.manifest.restricted and not release.manifest.synthetic,
     }

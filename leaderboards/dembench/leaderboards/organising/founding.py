@@ -84,7 +84,7 @@ def init_board(
         old.private.prepare()
         old.private.keep_key(key)
         old.private.keep_places(after.name, places)
-        if before and after.version != before.version:
+        if has_entries and new_version:
             forget_others(old, after)
         return _saved(replace(made, tasks=tasks, notes=tuple(notes)))
 

@@ -47,7 +47,7 @@ class _SwapTerms:
             for own, sign in ((positive, 1), (~positive, -1)):
                 places = np.array([placements(np.arange(2.0 * rows + 1), each[~own]) for each in halves])
                 count = int(own.sum())
-                by_unit = eye_array(len(first.held), format="csr")[first.units[own]] * (sign / count / 2)
+                by_unit = eye_array(len(first.held)).tocsr()[first.units[own]] * (sign / count / 2)
                 self._sides.append((halves[:, own], places, by_unit))
 
     def __call__(self, a: Integers, b: Integers) -> Floats:

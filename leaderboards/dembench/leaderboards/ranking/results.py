@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from dembench.benchmark.evaluation import Evaluation, evaluate
 from dembench.benchmark.sample import Sample
 from dembench.benchmark.scoring import checked_draws
-from dembench.benchmark.sections.calibration import calibrate
+from dembench.benchmark.sections.calibration import calibration_error
 from dembench.benchmark.sections.fairness import FEWEST_UNITS
 from dembench.benchmark.settings import RESAMPLES, ScoreSettings
 from dembench.benchmark.statistics.estimate import Estimate
@@ -91,8 +91,7 @@ class Scorer:
     def _worked_out(self, found: Evaluation) -> Arrays:
         estimates, error = estimate_metrics(found.sample, METRICS, found.draws, found.settings), None
         if found.sample.are_probabilities:
-            fit = calibrate(found.sample, found.draws, None)
-            values = fit.ece, fit.ece_floor, fit.ece_floor_high
+            values = calibration_error(found.sample, found.draws)
             error = CalibrationError(*(round(value, self._decimals) for value in values))
         results = Results(
             {name: self._rounded(estimate) for name, estimate in estimates.metrics.items()},
