@@ -22,8 +22,8 @@ class Habits:
     @classmethod
     def draw(cls, random: np.random.Generator, effect: float) -> "Habits":
         """The planted effect is a wandering gaze with less speech movement. It is no claim about dementia."""
-        planted = effect * np.array([0.0, 0.65, -0.35, 0.0, 0.0])
-        return cls(*np.exp(planted + random.normal(0, 0.2, planted.size)).tolist())
+        planted = effect * np.array([0.0, 0.75, -0.35, 0.0, 0.0])
+        return cls(*np.exp(planted + random.normal(0, 0.14, planted.size)).tolist())
 
 
 @dataclass(frozen=True, eq=False)
