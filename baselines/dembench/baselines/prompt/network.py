@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 
 _PIECE_FRAMES = 32
+# The CPU's fused LSTM also works out the inputs' gradient, which for wide ones costs more than fusing saves.
+_WIDEST_FUSED = 256
 # Single precision cannot add a gradient this much smaller to the one that it began as.
 _FADED = 2**-24
 
@@ -60,4 +62,5 @@ class _InPieces(torch.autograd.Function):
 
 
 def _advanced(lstm: nn.LSTM, state: Tensor, frames: Tensor, begun: Tensor) -> Tensor:
-    return torch.stack(lstm(frames.to(state.dtype), tuple(state * begun))[1])
+    with torch.backends.mkldnn.flags(lstm.input_size <= _WIDEST_FUSED, None, None, None):
+        return torch.stack(lstm(frames.to(state.dtype), tuple(state * begun))[1])
