@@ -98,6 +98,13 @@ def test_it_stops_early_and_keeps_the_best_epoch(choose_by):
         assert accuracy == max(epoch.validation_accuracy for epoch in trained.history)
 
 
+def test_it_stops_once_the_loss_only_creeps_but_never_without_validation():
+    plan, data = replace(PLAN, epochs=40, patience=3, rate_decay=1, learning_rate=0.1), made(effect=8)
+    trained = train_network(linear, data, data, plan)
+    assert trained.best_epoch == len(trained.history) < 40
+    assert len(train_network(linear, data, None, plan).history) == 40
+
+
 @pytest.mark.parametrize("optimiser", ["adam", "sgd"])
 @pytest.mark.parametrize("steps_done", [4, 10])  # at an epoch's end, and within one
 def test_an_interrupted_run_resumes_exactly(tmp_path, optimiser, steps_done):

@@ -21,6 +21,8 @@ from dembench.core.errors import InputError
 from dembench.core.progress import progress_bar
 from dembench.core.stored import FORMAT_VERSION
 
+_LEAST_GAIN = 1e-3  # in validation loss, which on separable data falls a little for ever
+
 
 @dataclass(frozen=True, eq=False)
 class Trained:
@@ -165,7 +167,11 @@ def _merit(epoch: Epoch, plan: Plan) -> tuple[float, float]:
 
 
 def _out_of_patience(state: State, plan: Plan) -> bool:
-    return 0 < plan.patience <= len(state.history) - state.best_epoch
+    merits = [_merit(epoch, plan) for epoch in state.history]
+    if not 0 < plan.patience < len(merits) or state.history[0].validation_loss is None:
+        return False
+    accuracy, minus_loss = max(merits[: -plan.patience])
+    return max(merits[-plan.patience :]) <= (accuracy, minus_loss + _LEAST_GAIN)
 
 
 def _checkpoint_name(

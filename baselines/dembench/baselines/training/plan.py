@@ -11,7 +11,7 @@ class Plan:
     epochs: int  # at most
     batch_size: int
     learning_rate: float
-    patience: int = 0  # stop after this many epochs without a better one; 0 never stops early
+    patience: int = 0  # stop after this many epochs without a clearly better one; 0 never stops early
     optimiser: Optimiser = "adam"  # SGD has a momentum of 0.9
     weight_decay: float = 0.0
     rate_decay: float = 1.0  # multiplies the rate after every `decay_epochs` epochs
