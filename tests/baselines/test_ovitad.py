@@ -142,8 +142,10 @@ def scans(tmp_path_factory):
 
 def test_leaky_splits_inflate_accuracy_and_leave_nothing_to_score(scans, tmp_path, monkeypatch):
     settings = SMALL | {"patch_size": 32, "epochs": 30, "rate_decay": 1}
+    import_cohort("adni", scans.root.with_name("root"), tmp_path / "once", settings={"split.repeats": 1})
+    scans, out = Release.open(tmp_path / "once"), tmp_path / "out"
     before = (scans.root / "release.json").read_bytes()
-    findings = ovitad_paper(scans, tmp_path, task="ad-cn", settings=settings, jobs=1)
+    findings = ovitad_paper(scans, out, task="ad-cn", settings=settings, jobs=1)
     leaks = {leak["split_by"]: leak for leak in findings.data["leakage"]}
     accuracy = {
         unit: np.mean([at["slice"]["accuracy"] for at in leak["test"]]) for unit, leak in leaks.items()
@@ -152,9 +154,9 @@ def test_leaky_splits_inflate_accuracy_and_leave_nothing_to_score(scans, tmp_pat
     assert leaks["person"]["person_trained_on"] == 0 < leaks["scan"]["person_trained_on"] < 1
     assert leaks["slice"]["person_trained_on"] == 1
     figures = {"confusion-ovitad", "training-ovitad", "attention-heads", "attention-global", "leakage"}
-    assert {path.stem for path in (tmp_path / "figures").iterdir()} == figures
+    assert {path.stem for path in (out / "figures").iterdir()} == figures
 
-    (predictions,) = tmp_path.rglob("*.csv")
+    (predictions,) = out.rglob("*.csv")
     (result,) = findings.data["results"]
     assert (
         score(predictions, scans, task="ad-cn").metrics["accuracy"].value
@@ -168,7 +170,7 @@ def test_leaky_splits_inflate_accuracy_and_leave_nothing_to_score(scans, tmp_pat
 
     monkeypatch.delattr(deep_model, "train_network")
     monkeypatch.delattr(SliceModel, "retrained")
-    assert ovitad_paper(scans, tmp_path, task="ad-cn", settings=settings, jobs=1).data == findings.data
+    assert ovitad_paper(scans, out, task="ad-cn", settings=settings, jobs=1).data == findings.data
 
 
 def test_the_paper_covers_five_tasks_over_three_repeats(scans, tmp_path):

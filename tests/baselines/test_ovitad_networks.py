@@ -119,6 +119,17 @@ def test_resnet_gives_what_three_identical_channels_would():
     torch.testing.assert_close(network(slices), network.head(maps.mean((2, 3))))
 
 
+@pytest.mark.parametrize("name", ["ovitad", "deepvit", "cait"])
+def test_the_transformers_train_in_the_mixed_precision_of_a_gpu(name):
+    network = find_model(name, TINY | {"dropout": 0}, 0).make().build("T1", 3)
+    pixels = torch.randint(256, (4, 109, 91), dtype=torch.uint8)
+    with torch.autocast("cpu", torch.bfloat16):
+        logits = network(pixels)
+    logits.sum().backward()
+    torch.testing.assert_close(logits.float(), network(pixels), atol=0.1, rtol=0)
+    assert all(each.grad.isfinite().all() for each in network.parameters())
+
+
 def test_dropout_drops_its_share_independently_and_keeps_the_mean():
     dropout, ones = blocks.Dropout(0.1), torch.ones(1001, 399)
     kept = dropout(ones)

@@ -1,8 +1,12 @@
 """Where a fitted vision transformer looks. Each function takes resized slices, (batch, size, size)."""
 
+from collections.abc import Iterable
+from typing import cast
+
 import torch
 from torch import Tensor
 
+from dembench.baselines.ovitad.blocks import Block
 from dembench.baselines.ovitad.networks import VisionTransformer
 
 
@@ -10,7 +14,7 @@ from dembench.baselines.ovitad.networks import VisionTransformer
 def attention_weights(network: VisionTransformer, slices: Tensor) -> Tensor:
     """(batch, layers, heads, tokens, tokens), after the softmax. Token 0 is the class token."""
     tokens, layers = network.embed(slices), []
-    for block in network.blocks:
+    for block in cast(Iterable[Block], network.blocks):
         normalised = block.norm(tokens)
         layers.append(block.attention.weights(normalised, normalised))
         tokens = block(tokens)
@@ -20,7 +24,7 @@ def attention_weights(network: VisionTransformer, slices: Tensor) -> Tensor:
 def on_patches(weights: Tensor) -> Tensor:
     """The class token's row of (..., tokens, tokens), laid out as the patches are."""
     side = round((weights.shape[-1] - 1) ** 0.5)
-    return weights[..., 0, 1:].unflatten(-1, (side, side))
+    return torch.unflatten(weights[..., 0, 1:], -1, (side, side))
 
 
 def rollout(weights: Tensor) -> Tensor:

@@ -66,10 +66,10 @@ class Attention(nn.Module):
         return scores.softmax(-1)
 
     def _split(self, projected: Tensor) -> Tensor:
-        return projected.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        return torch.unflatten(projected, -1, (self.heads, -1)).transpose(1, 2)
 
     def _by_head(self, projection: nn.Linear) -> Tensor:
-        return projection.weight.unflatten(0, (self.heads, -1))
+        return torch.unflatten(projection.weight, 0, (self.heads, -1))
 
 
 class FusedAttention(Attention):

@@ -61,8 +61,8 @@ def training_chart(outcomes: Sequence[Outcome]) -> Chart:
             for fit in outcome.trial.descriptions:
                 for colour, role in ("C0", "train"), ("C1", "validation"):
                     values = np.array([epoch[f"{role}_{measure}"] for epoch in fit["history"]], float)
-                    kept = {"marker": "o", "markersize": 4, "markevery": [fit["best_epoch"] - 1]}
-                    axes.plot(range(1, len(values) + 1), values, colour, linewidth=1, label=role, **kept)
+                    epochs, kept = range(1, len(values) + 1), [fit["best_epoch"] - 1]
+                    axes.plot(epochs, values, f"{colour}o-", lw=1, ms=4, markevery=kept, label=role)
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
             axes.set(**{"title": outcome.trial.task.name} if measure == "loss" else {"xlabel": "Epoch"})
         drawn.axes[0].set_ylabel("Loss")

@@ -20,7 +20,7 @@ class Patches(nn.Linear):
 
     def forward(self, input: Tensor) -> Tensor:
         patches = input.unfold(1, self.size, self.size).unfold(2, self.size, self.size)
-        weight = self.weight.unflatten(1, (-1, CHANNELS)).sum(-1)
+        weight = torch.unflatten(self.weight, 1, (-1, CHANNELS)).sum(-1)
         return functional.linear(patches.flatten(3).flatten(1, 2), weight, self.bias)
 
 

@@ -76,7 +76,8 @@ class SliceModel(DeepBaseline[range]):
                 f"The training set mixes T1 scans, such as {found['T1']}, with fMRI, such as "
                 f"{found['fMRI']}. A network takes one kind. Import a release of each."
             )
-        self.modality, self._store = next(iter(found), "T1"), None
+        self.modality: Modality = "fMRI" if "fMRI" in found else "T1"
+        self._store = None
         super().fit(train, validation)
 
     def slices(self, cases: Sequence[Case]) -> Examples:

@@ -78,11 +78,11 @@ def _squared_distance(axes: Axes, centre: Millimetres, radii: Millimetres) -> Fi
 
 def _depth_mm(axes: Axes, centre: Millimetres, radii: Millimetres) -> Field:
     """Roughly how far inside an ellipsoid each voxel lies."""
-    return min(radii) * (1 - np.sqrt(_squared_distance(axes, centre, radii)))
+    return np.asarray(min(radii) * (1 - np.sqrt(_squared_distance(axes, centre, radii))))
 
 
 def _blob(axes: Axes, centre: Millimetres, sigmas: Millimetres) -> Field:
-    return np.exp(-np.minimum(_squared_distance(axes, centre, sigmas), 40) / 2)
+    return np.asarray(np.exp(-np.minimum(_squared_distance(axes, centre, sigmas), 40) / 2))
 
 
 def _edge(depth_mm: Field, half_width_mm: float) -> Field:
