@@ -18,7 +18,7 @@ MODELS = {
     "hog-lstm, 1 frame": ("hog-lstm", {"hidden": 64, "frames": 1}),
     "au-svm": ("au-svm", {}),
 }
-COHORTS = {"Effect 1": (1, 0), "Effect 0": (0, 0), "Effect 0, lighting 1": (0, 1)}
+COHORTS = {"Effect 0": (0, 0), "Effect 0, lighting 1": (0, 1), "Effect 1": (1, 0)}
 
 if __name__ == "__main__":
     for seed in range(int(sys.argv[1]) if len(sys.argv) > 1 else 1):

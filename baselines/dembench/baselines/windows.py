@@ -100,7 +100,8 @@ def held_rows(stream: Stream, window: slice) -> Integers:
     Invalid rows at the start get the first valid row.
     """
     seen = window.start + np.flatnonzero(stream.valid[window])
-    return seen[(np.searchsorted(seen, np.arange(window.start, window.stop), side="right") - 1).clip(0)]
+    before = np.searchsorted(seen, np.arange(window.start, window.stop), side="right") - 1
+    return np.asarray(seen[before.clip(0)])
 
 
 def _longest_step(stream: Stream, gap_seconds: float) -> float:
@@ -108,7 +109,7 @@ def _longest_step(stream: Stream, gap_seconds: float) -> float:
 
 
 def _offsets(room: float, hop: float) -> Floats:
-    return np.arange(np.floor(room / hop + 1e-9) + 1) * hop
+    return np.asarray(np.arange(np.floor(room / hop + 1e-9) + 1) * hop)
 
 
 def _valid_enough(stream: Stream, starts: Integers, stops: Integers, invalid_share: float) -> list[slice]:

@@ -126,7 +126,8 @@ class AuSvm(Baseline[Segments]):
         return np.column_stack([1 - positive, positive])
 
     def _scaled(self, statistics: Floats) -> Floats:
-        return (statistics[:, :, self._chosen].reshape(len(statistics), -1) - self._mean) / self._scale
+        raw = statistics[:, :, self._chosen].reshape(len(statistics), -1)
+        return np.asarray((raw - self._mean) / self._scale)
 
     def _costs(self, positive: Booleans, used: Booleans) -> Floats:
         """Each class weighs the same. Otherwise leaving a person out tips the machine against their class."""

@@ -58,9 +58,9 @@ def spread(windows: Sequence[slice], count: int) -> Iterator[list[slice]]:
 def clip_rows(stream: Stream, window: slice, frames: int) -> Integers:
     """A valid row for each of the window's frames at 30 fps. A failed frame repeats the one before it."""
     rows, pace = held_rows(stream, window), _pace(stream)
-    whole = frames and len(rows) >= round(frames / pace)
+    whole = frames and len(rows) + 0.5 >= 0.99 * frames / pace  # an uneven clock can cost a row
     count = frames if whole else max(1, round(len(rows) * pace))
-    return rows[np.arange(count) * len(rows) // count]
+    return np.asarray(rows[np.arange(count) * len(rows) // count])
 
 
 def short_note(ids: Sequence[str], frames: int) -> list[str]:

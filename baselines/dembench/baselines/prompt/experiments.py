@@ -110,7 +110,8 @@ def _findings(study: Study, runs: Mapping[str, dict[str, Trial]], notes: list[st
         charts += [_unit_chart(main), figures.thresholds(name, Votes.of(main, by_subject=False))]
     if mesh or hog:
         charts.append(figures.learning(mesh | hog))
-    listed += [tables.results("Table 4. The feature types", mains, with_task=True), tables.sizes(mains)]
+    tasks = ", ".join(trial.task.name for trial in mains.values())
+    listed += [tables.results(f"Table 4. The feature types (tasks: {tasks})", mains), tables.sizes(mains)]
     try:
         audited = audit(study.release, task=study.task.name, seed=study.seed, card=False, jobs=study.jobs)
         summary.append(f"Audit: {audited.verdict}")

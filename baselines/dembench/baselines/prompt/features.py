@@ -57,7 +57,7 @@ def hog_clips(case: Case, source: str, frames: int, clips: int) -> Arrays:
                 yield np.asarray(part.values[clip_rows(part, kept, frames)], np.float16)
 
     for tries in spread(clip_windows(stream, frames), clips):
-        longest = np.empty(0)
+        longest: Floats = np.empty(0)
         for clip in clips_in(tries):
             if len(longest := max(longest, clip, key=len)) == frames:
                 break

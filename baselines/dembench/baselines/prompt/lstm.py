@@ -98,7 +98,7 @@ class ClipLstm(DeepBaseline[list[Clip]]):
         def scaled(number: int) -> Floats:
             centred = clips[number].read(slice(None)) - self._mean
             values = centred / self._scale if self._axes is None else centred @ self._axes
-            return values.clip(-1e4, 1e4).astype(np.float16)
+            return np.asarray(values.clip(-1e4, 1e4), np.float16)
 
         read = cache(scaled) if lengths.sum() * self._width * _VALUE_BYTES < _KEPT_BYTES else scaled
 

@@ -19,7 +19,7 @@ class LastStateLstm(nn.Module):
         self.lstm = nn.LSTM(inputs, hidden, batch_first=True)
         # torch scales these by the hidden size alone, which saturates the gates of a narrow LSTM on HOG.
         bound = max(inputs, hidden) ** -0.5
-        nn.init.uniform_(self.lstm.weight_ih_l0, -bound, bound)
+        nn.init.uniform_(self.lstm.get_parameter("weight_ih_l0"), -bound, bound)
         self.head = nn.Linear(hidden, classes)
 
     def forward(self, clips: Tensor, starts: Tensor) -> Tensor:
@@ -33,9 +33,9 @@ class _InPieces(torch.autograd.Function):
     """Only the states between pieces are kept. Going back, pieces are run again until the gradient fades."""
 
     @staticmethod
-    def forward(context: Any, lstm: nn.LSTM, clips: Tensor, starts: Tensor, *_: Tensor) -> Tensor:
+    def forward(context: Any, lstm: nn.LSTM, clips: Tensor, starts: Tensor, *weights: Tensor) -> Tensor:
         cuts = sorted({*starts.tolist(), *range(clips.shape[1], 0, -_PIECE_FRAMES)})
-        state, pieces = lstm.weight_hh_l0.new_zeros((2, 1, len(clips), lstm.hidden_size)), []
+        state, pieces = weights[0].new_zeros((2, 1, len(clips), lstm.hidden_size)), []
         for first, last in pairwise(cuts):
             piece = clips[:, first:last], (starts < first)[:, None]
             pieces.append((state, *piece))
@@ -50,7 +50,7 @@ class _InPieces(torch.autograd.Function):
         gradient = torch.stack([gradients[0], torch.zeros_like(gradients[0])])[:, None]
         totals, faded = list(map(torch.zeros_like, weights)), gradient.abs().max() * _FADED
         for before, *piece in reversed(pieces):
-            with torch.enable_grad():  # type: ignore[no-untyped-call]
+            with torch.enable_grad():
                 state = before.detach().requires_grad_()
                 after = _advanced(lstm, state, *piece)
             gradient, *parts = torch.autograd.grad(after, [state, *weights], gradient)

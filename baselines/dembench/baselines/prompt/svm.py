@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from scipy.linalg.blas import saxpy
+from scipy.linalg.blas import saxpy  # type: ignore[attr-defined]
 
 from dembench.core.arrays import Booleans, Floats, Integers
 
@@ -39,7 +39,7 @@ class SvmSolver:
         self._row = lru_cache(_KERNEL_BYTES // (4 * len(points)))(
             lambda at: cv2.exp(rows[at : at + 1] @ columns)[0]
         )
-        self._start = np.zeros(len(points)), self._signs
+        self._start: tuple[Floats, Floats] = np.zeros(len(points)), self._signs
 
     def fit(self, costs: Floats) -> tuple[Svm, Floats]:
         """The machine, and its decision at every point. `costs` is C for each, and 0 leaves a point out.

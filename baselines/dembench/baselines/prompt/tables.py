@@ -16,14 +16,13 @@ _OPTIMISTIC = {
 }
 
 
-def results(title: str, trials: Mapping[str, Trial], *, with_task: bool = False) -> Table:
+def results(title: str, trials: Mapping[str, Trial]) -> Table:
     binary = all(len(trial.task.classes) == 2 for trial in trials.values())
     metrics = ("auroc", "accuracy", *(("sensitivity", "precision", "f1") if binary else ("f1_macro",)))
     rows = [
-        [name, *[trial.task.name] * with_task, *(shown(trial.report.metrics.get(each)) for each in metrics)]
-        for name, trial in trials.items()
+        [name, *(shown(trial.report.metrics.get(each)) for each in metrics)] for name, trial in trials.items()
     ]
-    return Table(title, ["Model", *["Task"] * with_task, *(TITLES[each] for each in metrics)], rows)
+    return Table(title, ["Model", *(TITLES[each] for each in metrics)], rows)
 
 
 def explained_variance(trial: Trial) -> Table:
