@@ -33,6 +33,7 @@ def atrophied():
 
 good = {
     "plain": like(head, values),
+    "twin": like(head, values),
     "reordered": stored_as(like(head, values), "SPL"),
     "tilted": like(head, values, rigid([30, -40, 60], [20, 10, -15]) @ head.affine),
     "atrophied": atrophied(),
