@@ -1,7 +1,7 @@
 """Peak memory in training at the paper's size: 804 activations of 30 s, with 8,378 features.
 
 Every activation is stored and scaled. Training stops after 20 batches, drawn from all of them. It needs
-8 GB of free disk.
+9 GB of free disk.
 """
 
 import resource

@@ -40,12 +40,13 @@ class Block:
 
 
 class Store:
-    """At the paper's size the features are 7 GB, so a batch reads only its own rows."""
+    """At the paper's size the features are 8 GB, so a batch reads only its own rows."""
 
     def __init__(self, folder: Path | None) -> None:
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
-        self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=folder and str(folder))  # noqa: SIM115
+        place = str(folder) if folder else None
+        self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES, dir=place)  # noqa: SIM115
         self._channels: dict[tuple[str, ...], tuple[str, ...]] = {}  # one copy of each 4,096 names
         weakref.finalize(self, self._file.close)
 

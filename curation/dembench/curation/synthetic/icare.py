@@ -144,7 +144,8 @@ def _record(session: _Session, root: Path) -> None:
     body, face, camera, skeleton, speech, smile, sound = np.random.default_rng(session.seed).spawn(7)
     folder, seconds = root / session.participant / session.name, session.ends[-1] + _MENU_SECONDS
     motion = Motion.draw(body, session.habits, seconds, _FPS)
-    smiling = 0.3 + session.pleasure(motion.time)
+    # A smile comes and goes, as estimates from the mesh see only change.
+    smiling = 0.3 + session.pleasure(motion.time) * (1 + 0.7 * np.sin(2 * np.pi * motion.time))
     if "openface" in session.forms:
         intensities, at = draw_intensities(motion, face), UNITS.index("AU12")
         intensities[:, at] = (intensities[:, at] + 1.5 * smiling).clip(0, 5)
