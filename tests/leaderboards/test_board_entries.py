@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -91,7 +92,9 @@ def link_as_folder(folder):
 def test_an_invalid_entry_is_not_ranked_and_stops_no_other(board, tmp_path, predicted, damage, message):
     init_board(board, settings={"entry_megabytes": 1})
     submit(board, predicted(1), "good")
-    damage(folder := submit(board, predicted(9), "damaged"))
+    folder = submit(board, predicted(9), "damaged")
+    build_site(board, tmp_path / "site", jobs=1)  # what a build remembers must not hide the damage
+    damage(folder)
     site = build_site(board, tmp_path / "site", jobs=1)
     assert [entry.name for entry in site.leaderboard.entries] == ["good"]
     assert message in site.problems[0]
@@ -143,3 +146,12 @@ def test_a_model_that_cannot_be_taken_is_refused(tmp_path, small_release, file, 
     with pytest.raises(InputError, match=message):
         submit(tmp_path / "board", tmp_path / file, "mine", **{"task": "holdout"} | options)
     assert check(tmp_path / "board").entries == {}
+
+
+def test_the_example_board_is_valid_and_its_site_shows_all_of_it_as_synthetic():
+    example = Path(__file__).parents[2] / "leaderboards" / "example"
+    found, site = check(example / "board"), json.loads((example / "site" / "leaderboard.json").read_bytes())
+    rankings = [site, *site["other_rankings"]]
+    assert found.passed
+    assert {entry["folder"] for each in rankings for entry in each["entries"]} == set(found.entries)
+    assert all(each["synthetic"] for each in rankings)

@@ -1,9 +1,10 @@
 """`check`: everything that is wrong with a board's entries, found without labels."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
 from dembench.core.classes import name_key
 from dembench.core.errors import InputError, examples, suggestion
@@ -26,6 +27,8 @@ from dembench.leaderboards.entries.entry import (
 )
 from dembench.leaderboards.entries.predicted import task_predictions
 from dembench.leaderboards.organising.hidden import Sources, find_labels, given_for, read_hidden
+
+Reader: TypeAlias = Callable[[Path, BoardTask], tuple[Predictions | None, list[str]]]
 
 
 @dataclass(eq=False)
@@ -72,8 +75,8 @@ def compare_labels(board: Board, labels: Sources) -> None:
             read_hidden(board, task, find_labels(board, task, labels))
 
 
-def inspect_all(board: Board) -> list[Inspected]:
-    found = [inspect(folder, board) for folder in entry_folders(board)]
+def inspect_all(board: Board, read: Reader = task_predictions) -> list[Inspected]:
+    found = [inspect(folder, board, read) for folder in entry_folders(board)]
     entries = [each.entry for each in found if each.entry]
     for each in found:
         if each.entry:
@@ -93,7 +96,7 @@ def read_entry(folder: Path, board: Board) -> Inspected:
     return found
 
 
-def inspect(folder: Path, board: Board) -> Inspected:
+def inspect(folder: Path, board: Board, read: Reader = task_predictions) -> Inspected:
     found = read_entry(folder, board)
     if (entry := found.entry) is None:
         return found
@@ -112,7 +115,7 @@ def inspect(folder: Path, board: Board) -> Inspected:
         elif submission.kind != "predictions":
             problems += _model_problems(folder / name / MODEL, submission, tasks[name])
         elif tasks[name].ids or (folder / name).exists():  # a clone has none for a restricted task
-            predictions, faults = task_predictions(folder / name / PREDICTIONS, tasks[name])
+            predictions, faults = read(folder / name / PREDICTIONS, tasks[name])
             problems += faults
             found.predictions |= {name: predictions} if predictions else {}
         found.task_problems[name] = problems

@@ -19,6 +19,7 @@ from dembench.leaderboards.ranking.standings import Leaderboard
 from dembench.leaderboards.sandbox.results import NOT_RUN
 from dembench.leaderboards.site.downloads import pairs_csv, standings_csv
 from dembench.leaderboards.site.pages import INDEX, RANKINGS, REPORTS, pages
+from dembench.leaderboards.site.remembering import TABLES, Remembered
 
 _DATA, _TABLE, _PAIRS = "leaderboard.json", "leaderboard.csv", "pairs.csv"
 
@@ -42,10 +43,11 @@ def build_site(
 ) -> Site:
     """Score every entry against `labels`, or the text from `board_secret`. It runs no model."""
     opened, hidden, notes = _with_labels(Board.open(board), labels, secret)
-    folder, rankings, used = Path(out), [], set()
+    folder, rankings, read = Path(out), [], Remembered(opened)
     with output_folder(folder, "site", (_DATA, INDEX, _TABLE, _PAIRS, RANKINGS, REPORTS)):
         opened.private.prepare()
-        inspected = inspect_all(opened)
+        inspected = inspect_all(opened, read)
+        used = set(read.used)
         every = [split for task in opened.tasks for split in splits(opened, task, hidden[task.name])]
         with progress_bar("Scoring", len(every) * len(inspected), show=progress) as advance:
             for split in every:
@@ -61,7 +63,7 @@ def build_site(
             write_text(folder / name, text)
         write_document(folder / _DATA, ranked.to_dict())
         used |= {folder / name for name in files}
-        for place in (folder / RANKINGS, folder / REPORTS, opened.private.path(SCORES)):
+        for place in (folder / RANKINGS, folder / REPORTS, *map(opened.private.path, (SCORES, TABLES))):
             for stale in {*place.glob("*.html"), *place.glob("*.npz")} - used:
                 stale.unlink(missing_ok=True)
     problems = [f"{found.folder.name}: {problem}" for found in inspected for problem in found.every_problem]

@@ -13,7 +13,7 @@ from dembench.leaderboards.ranking.results import METRICS
 from dembench.leaderboards.ranking.standings import Leaderboard, Ranking
 
 INDEX, RANKINGS, REPORTS = "index.html", "rankings", "reports"
-_MOST_IN_MATRIX = 15
+_MOST_IN_MATRIX = 12
 
 
 def pages(board: Leaderboard) -> dict[str, str]:
