@@ -52,8 +52,10 @@ def importance_section(trial: Trial, settings: ImportanceSettings) -> Section:
     kept = ["percent", "rose", "folds"]
     return Section(
         summary=[
-            f"Permuting {sets.nlargest(1, 'percent')['set'].item()} raises the loss most of the sets, "
-            f"and {top['feature'].iloc[0]} most of the single features."
+            f"The most important set is {sets.nlargest(1, 'percent')['set'].item()}, and the most important "
+            f"feature is '{top['feature'].iloc[0]}' of {top['set'].iloc[0]}."
+            if trial.report.metrics["auroc"].low > 0.5
+            else "The model is not clearly better than chance, so its importances may be noise."
         ],
         tables=[
             Table(
