@@ -67,7 +67,7 @@ def training_chart(outcomes: Sequence[Outcome]) -> Chart:
             axes.set(**{"title": outcome.trial.task.name} if measure == "loss" else {"xlabel": "Epoch"})
         drawn.axes[0].set_ylabel("Loss")
         drawn.axes[columns].set_ylabel("Accuracy")
-        drawn.figure.legend(handles=drawn.axes[0].lines[:2], loc="outside lower center", ncols=2)
+        drawn.figure.legend(handles=drawn.axes[0].lines[:2], loc="outside upper center", ncols=2)
     return drawn
 
 
