@@ -74,3 +74,12 @@ def test_groups_are_held_out_whole_and_leave_half_of_each_class(seed):
     assert sorted(case.id for case in train.cases + validation.cases) == sorted(c.id for c in whole.cases)
     shares = np.bincount(validation.labels) / np.bincount(whole.labels)
     assert ((shares >= 0.2) & (shares <= 0.5)).all()
+
+
+def test_a_validation_set_of_one_class_chooses_no_epoch():
+    model = Tiny(epochs=3, holdout=0)
+    model.fit(labelled([0, 1] * 5), labelled([1, 1]))
+    assert (model.best_epoch, model.history[-1].validation_loss) == (3, None)
+    model = Tiny(epochs=3)
+    model.fit(labelled([0, 1] * 5), labelled([1, 1]))
+    assert model.describe()["held_out"] == 2

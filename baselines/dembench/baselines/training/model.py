@@ -80,7 +80,7 @@ class DeepBaseline(Baseline[Input]):
         find_device(self.device)  # refuse a missing GPU before any recording is read
         self._network: nn.Module | None = None
         self._held_out = 0
-        if not len(validation):
+        if len(set(validation.labels)) < 2:  # one class would choose the epoch that most favours it
             train, validation = held_out(train, self.holdout, self.seed)
             self._held_out = len(validation)
         super().fit(train, validation)
@@ -99,7 +99,8 @@ class DeepBaseline(Baseline[Input]):
         described = super().describe()
         if self._held_out:
             described["notes"].append(
-                "There is no validation set, so some training groups were held out to choose the epoch."
+                "There is no validation set of two classes, so some training groups were held out to choose "
+                "the epoch."
             )
         if self.history[-1].validation_loss is None:
             described["notes"].append("With nothing to choose an epoch on, the last one was kept.")
@@ -113,10 +114,11 @@ class DeepBaseline(Baseline[Input]):
 
     def _fit(self, train: Usable[Input], validation: Usable[Input]) -> None:
         self._learn(train)
+        can_choose = len(set(validation.labels)) > 1
         trained = train_network(
             lambda: self._build(len(train.classes)),
             self._examples(train.inputs).labelled(train.labels),
-            self._examples(validation.inputs).labelled(validation.labels) if validation else None,
+            self._examples(validation.inputs).labelled(validation.labels) if can_choose else None,
             self._plan(),
             device=self.device,
             workspace=self.workspace,
