@@ -14,9 +14,11 @@ from dembench.baselines.prompt.au_svm import AuSvm
 from dembench.baselines.prompt.features import normalised_mesh
 from dembench.baselines.prompt.hog_lstm import HogLstm
 from dembench.baselines.prompt.mesh_lstm import MeshLstm
+from dembench.baselines.viewing.scoring import Scorer
 from dembench.core.errors import InputError
 from dembench.core.model import LabelledCases
 from dembench.curation import import_cohort, synth_prompt
+from dembench.curation.gate.verdict import Verdict
 
 MODELS = {
     "mesh": lambda: MeshLstm(epochs=30, learning_rate=0.01, holdout=0),
@@ -93,6 +95,13 @@ def test_the_models_on_a_cohort_with_an_effect(tmp_path, subtests):
             assert pickle.loads(saved).predict_proba(test.cases[3:4]) == pytest.approx(
                 together[3:4], abs=1e-5
             )
+
+    with subtests.test("the viewer scores a short clip, says so, and shows no threshold of votes"):
+        model, case = fitted(AuSvm(), train), test.cases[0]
+        score = Scorer("au-svm", model, train.classes, True).score(case, Verdict([(0, 1)], (), ()))
+        assert list(score.probabilities.values()) == model.predict_proba([case])[0].tolist()
+        assert "no run of 1024 frames" in score.caveat
+        assert score.threshold is None
 
     with subtests.test("a damaged file stops nothing"):
         broken = train.cases[0].path("hog")

@@ -17,6 +17,7 @@ FPS = 30
 GAP_SECONDS = 1.0
 FAILED_SHARE = 0.2
 SHORTEST_SECONDS = 0.4
+SHORTER_USED = "so a shorter one was used."
 
 _TRIES = 5
 
@@ -64,7 +65,7 @@ def clip_rows(stream: Stream, window: slice, frames: int) -> Integers:
 
 
 def short_note(ids: Sequence[str], frames: int) -> list[str]:
-    note = f"{examples(sorted(ids))} had no run of {frames} frames, so a shorter one was used."
+    note = f"{examples(sorted(ids))} had no run of {frames} frames, {SHORTER_USED}"
     return [note] if ids else []
 
 

@@ -96,7 +96,8 @@ def score_wording(score: Score, model: str) -> tuple[str, str, str]:
     calibration = "Calibrated on the run's validation set" if score.calibrated else "Not calibrated"
     threshold = "" if score.threshold is None else f"; threshold {score.threshold:.2f}"
     value = ", ".join(f"p({name}) = {probability:.2f}" for name, probability in shown)
-    return f"Score of {model}", value, f"{RESEARCH} {calibration}{threshold}."
+    caveat = score.caveat and f" Note: {score.caveat}"
+    return f"Score of {model}", value, f"{RESEARCH} {calibration}{threshold}.{caveat}"
 
 
 def _badges(usable: Stream, score: Score | None, scorer: Scorer | None) -> Iterator[dict[str, object]]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dembench.baselines.prompt.clips import SHORTER_USED
 from dembench.benchmark.running.saving import PROVENANCE, load_model
 from dembench.core.errors import InputError
 from dembench.core.files import PathLike
@@ -23,6 +24,7 @@ class Score:
     withheld: str = ""  # why there are none
     calibrated: bool = False
     threshold: float | None = None  # for the positive class
+    caveat: str = ""  # what the model said of a clip that it did score
 
 
 @dataclass(frozen=True)
@@ -63,14 +65,17 @@ class Scorer:
             return Score(None, str(error))
         described = _described(model)
         # A model that cannot use a clip answers with class shares, which are no score, and adds a note.
-        if new := [str(note) for note in described.get("notes", ()) if note not in earlier]:
+        new = [str(note) for note in described.get("notes", ()) if note not in earlier]
+        if not all(note.endswith(SHORTER_USED) for note in new):
             return Score(None, " ".join(new))
         if not np.isfinite(probabilities).all():
             return Score(None, "The model's answer is not a number.")
         return Score(
             dict(zip(self.classes, probabilities, strict=True)),
             calibrated=described.get("temperature", 1) != 1,
-            threshold=described.get("threshold"),
+            # A threshold on the share of votes does not apply to the probability.
+            threshold=None if "votes" in described else described.get("threshold"),
+            caveat=" ".join(new),
         )
 
 
