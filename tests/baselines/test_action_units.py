@@ -27,7 +27,7 @@ def column(units, name):
     return units.values[:, units.channels.index(name)]
 
 
-def test_estimates_follow_a_drawn_face_and_ignore_its_pose(tmp_path):
+def test_estimates_follow_a_drawn_face_and_ignore_its_pose(tmp_path, monkeypatch):
     random = np.random.default_rng(0)
     looks, scene = Looks.draw(random), Scene.draw(random, 320, 240)
     motion = Motion.draw(random, Habits(blink_rate=3), 4, 25)
@@ -44,6 +44,11 @@ def test_estimates_follow_a_drawn_face_and_ignore_its_pose(tmp_path):
     assert np.allclose(turned.values, units.values, atol=1e-3)
     assert np.isnan(action_units(replace(case, spans=[(0, 2)]), MESH).values[50:]).all()
     assert action_units(case, OPENFACE) is None
+
+    monkeypatch.setattr("dembench.baselines.action_units.estimate_units", lambda landmarks: units[:1])
+    assert len(action_units(case, MESH)) == 100
+    monkeypatch.setattr("dembench.baselines.action_units.TRACKER_VERSION", -1)
+    assert len(action_units(case, MESH)) == 1
 
 
 def test_one_kind_is_chosen_for_all_cases(tmp_path):

@@ -7,7 +7,7 @@ import torch
 from sklearn.svm import SVC
 from videos import blank_frames, face_frames, write
 
-from dembench.baselines.prompt import features
+from dembench.baselines.prompt import extraction, features
 from dembench.baselines.prompt.au_svm import inner_folds, telling_units, vote_threshold
 from dembench.baselines.prompt.clips import clip_rows, clip_windows
 from dembench.baselines.prompt.features import hog_clips, normalised_mesh, unit_statistics
@@ -216,3 +216,17 @@ def test_optimistic_accuracies_by_hand():
             "equal_error_accuracy": 4 / 8,
         }
     )
+
+
+def test_a_new_tracker_does_not_get_the_old_ones_features(tmp_path, monkeypatch):
+    (tmp_path / "a.mp4").touch()
+    case, calls = Case("a", {"video": StreamFile("a.mp4", format="video")}, tmp_path), []
+
+    def counted(case, source):
+        calls.append(case)
+        return {"calls": np.array(len(calls))}
+
+    reader = extraction.Extraction(counted, "video", ())
+    assert [reader.read(case)["calls"] for _ in range(2)] == [1, 1]
+    monkeypatch.setattr(extraction, "TRACKER_VERSION", -1)
+    assert reader.read(case)["calls"] == 2

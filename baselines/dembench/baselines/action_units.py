@@ -13,6 +13,7 @@ import numpy as np
 from dembench.core.cache import Arrays, cached
 from dembench.core.model import Case
 from dembench.core.stream import Stream
+from dembench.curation.tracking.track_file import TRACKER_VERSION
 
 Source: TypeAlias = Literal["auto", "openface", "mesh"]
 
@@ -75,7 +76,7 @@ def action_units(case: Case, name: str) -> Stream | None:
         units = estimate_units(case.stream("landmarks"))
         return {"values": units.values, "time": units.coordinates, "valid": units.valid}
 
-    kept = cached(case.cache_file(MESH, ["landmarks"], _VERSION), estimate)
+    kept = cached(case.cache_file(MESH, ["landmarks"], (_VERSION, TRACKER_VERSION)), estimate)
     return Stream(kept["values"], kept["time"], kept["valid"], INTENSITIES)
 
 

@@ -9,6 +9,7 @@ from dembench.core.cache import Arrays, cached
 from dembench.core.errors import InputError
 from dembench.core.model import Case
 from dembench.core.parallel import parallel_map
+from dembench.curation.tracking.track_file import TRACKER_VERSION
 
 # Raise this when clips, segments, the mesh's action units or HOG are worked out differently.
 _VERSION = 2
@@ -52,4 +53,4 @@ class Extraction:
 
     def _file(self, case: Case) -> Path:
         name = f"prompt-{self.compute.__name__.replace('_', '-')}"
-        return case.cache_file(name, [self.source], (_VERSION, self.source, self.settings))
+        return case.cache_file(name, [self.source], (_VERSION, TRACKER_VERSION, self.source, self.settings))
