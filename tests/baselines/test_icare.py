@@ -1,6 +1,7 @@
 import json
 import pickle
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from torch.nn.functional import cross_entropy
 from dembench.baselines import icare_paper
 from dembench.baselines.icare.analyses.engagement import agreement_section, engagement_section, rating_section
 from dembench.baselines.icare.analyses.prediction import class_scores, mcnemar
+from dembench.baselines.icare.experiments import features_read, refuse_changed_weights
+from dembench.baselines.icare.extraction.weights import find_weights
 from dembench.baselines.icare.importance import permutation_losses, permuted_batches
 from dembench.baselines.icare.model import IcareCnnLstm
 from dembench.baselines.icare.network import Branch, CnnLstm, Ranges
@@ -270,3 +273,23 @@ def test_a_release_without_ratings_or_coding_gets_notes_in_their_place():
     assert not rating_section(rows).charts
     for section in (agreement_section(rows), engagement_section(rows, 0)):
         assert (len(section.notes), section.tables) == (1, ())
+
+
+def test_fits_are_not_reused_once_their_weights_file_has_changed(tmp_path):
+    (file := tmp_path / "faces.safetensors").write_bytes(b"first")
+    fold = {"weights": {"fc6": {"sha256": find_weights(str(file)).sha256}}}
+    trial = SimpleNamespace(settings={"face_weights": str(file)}, descriptions=[fold])
+    refuse_changed_weights(trial)
+    file.write_bytes(b"tuned again")
+    with pytest.raises(InputError, match=r"faces\.safetensors has changed"):
+        refuse_changed_weights(trial)
+
+
+def test_folds_that_read_different_sources_are_all_named():
+    folds = [
+        {"features": {"gaze": {"source": source}, "fc7": {"source": "raw"}}}
+        for source in ("precomputed", "raw")
+    ]
+    assert (
+        features_read(SimpleNamespace(descriptions=folds)) == "gaze (precomputed or raw, by fold), fc7 (raw)"
+    )

@@ -1,5 +1,6 @@
 """`paper icare`: the paper's tables and figures for a release."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,7 +8,9 @@ from dembench.baselines.findings import Findings
 from dembench.baselines.icare.analyses.engagement import agreement_section, engagement_section, rating_section
 from dembench.baselines.icare.analyses.prediction import prediction_section
 from dembench.baselines.icare.analyses.reliance import ImportanceSettings, importance_section
-from dembench.baselines.trials import open_study
+from dembench.baselines.icare.extraction.weights import WEIGHTS_SETTINGS, find_weights
+from dembench.baselines.trials import Trial, open_study
+from dembench.core.errors import InputError
 from dembench.core.files import PathLike
 from dembench.core.release import Release
 from dembench.core.settings import Settings, check_settings, nested
@@ -40,6 +43,8 @@ def icare_paper(
         if task is None and _PAPERS_TASK in study.release.manifest.tasks:
             names.append(_PAPERS_TASK)
         trials = {name: study.trial("icare-cnn-lstm", of_model, task=name) for name in names}
+        for trial in trials.values():
+            refuse_changed_weights(trial)
         main, rows = trials[study.task.name], list(study.release.kept.values())
         sections = [
             *map(prediction_section, trials.values()),
@@ -48,16 +53,11 @@ def icare_paper(
             agreement_section(rows),
             engagement_section(rows, seed),
         ]
-        used = {
-            name: f"{name} ({each['source']})"
-            for fold in main.descriptions
-            for name, each in fold["features"].items()
-        }
         findings = Findings(
             f"Predicting activation liking on {study.release.manifest.name}",
             summary=[sentence for section in sections for sentence in section.summary],
             method=(
-                f"A CNN-LSTM after Steinert et al. (2022) read {', '.join(used.values())} in segments of "
+                f"A CNN-LSTM after Steinert et al. (2022) read {features_read(main)} in segments of "
                 f"{main.settings['segment_seconds']:g} s, scaled from 0 to 1 by each fold's training set. "
                 "Segments decide by majority vote. Intervals are 95% and count people. A p-value by "
                 "activation treats one person's activations as independent, as the paper does, and can be "
@@ -74,3 +74,26 @@ def icare_paper(
             synthetic=study.synthetic,
         )
         return study.finish(findings, trials)
+
+
+def refuse_changed_weights(trial: Trial) -> None:
+    """Finished fits are found by their settings, which hold a weights file's name and not its content."""
+    for fold in trial.descriptions:
+        for layer, fitted in fold["weights"].items():
+            name = trial.settings[WEIGHTS_SETTINGS[layer]]
+            if find_weights(name).sha256 != fitted["sha256"]:
+                raise InputError(
+                    f"{name} has changed since the output folder was made. Restore it, or name a new --out."
+                )
+
+
+def features_read(trial: Trial) -> str:
+    """Each set with its source, which every fold chooses from its own training set."""
+    sources = defaultdict(set)
+    for fold in trial.descriptions:
+        for name, each in fold["features"].items():
+            sources[name].add(each["source"])
+    return ", ".join(
+        f"{name} ({' or '.join(sorted(found))}{', by fold' * (len(found) > 1)})"
+        for name, found in sources.items()
+    )

@@ -18,7 +18,7 @@ from dembench.baselines.icare.extraction.feature_sets import (
     read_features,
 )
 from dembench.baselines.icare.extraction.raw import Extractor
-from dembench.baselines.icare.extraction.weights import STAND_IN, find_weights
+from dembench.baselines.icare.extraction.weights import STAND_IN, WEIGHTS_SETTINGS, find_weights
 from dembench.baselines.icare.importance import Losses, permutation_losses
 from dembench.baselines.icare.network import Branch, CnnLstm
 from dembench.baselines.icare.segments import BRANCHES, Segments, Store, cut, examples_of, learn_columns
@@ -65,7 +65,7 @@ class IcareCnnLstm(DeepBaseline[Segments]):
                 "icare-cnn-lstm finds nothing to read. It needs video, sound, landmarks, or the files of "
                 "OpenFace, OpenPose or openSMILE. Check the release, and the settings 'source' and 'without'."
             )
-        named = {"fc6": self.face_weights, "fc7": self.sound_weights}
+        named = {layer: getattr(self, setting) for layer, setting in WEIGHTS_SETTINGS.items()}
         weights = {layer: find_weights(name) for layer, name in named.items() if layer in self.sources}
         self._tools = Extractor(
             raw_products(self.sources), weights, self.face_rate, self.denoise, self.device

@@ -14,6 +14,7 @@ from dembench.core.files import sha256
 from dembench.curation.hub import HUB_ERRORS, hub
 
 STAND_IN = "timm/vgg16.tv_in1k"
+WEIGHTS_SETTINGS = {"fc6": "face_weights", "fc7": "sound_weights"}
 _STAND_IN_REVISION = "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"
 _HUB_FILE = "model.safetensors"
 _ENDINGS = ".safetensors", ".pth", ".pt", ".bin"
