@@ -155,3 +155,28 @@ def test_the_example_board_is_valid_and_its_site_shows_all_of_it_as_synthetic():
     assert found.passed
     assert {entry["folder"] for each in rankings for entry in each["entries"]} == set(found.entries)
     assert all(each["synthetic"] for each in rankings)
+
+
+def test_a_stray_file_does_not_let_a_replacement_lose_the_other_tasks(board, labels, predicted):
+    init_board(board, labels, name="second")
+    folder = submit(board, predicted(1), "mine", task="main")
+    (folder / ".DS_Store").touch()
+    with pytest.raises(InputError, match="DS_Store"):
+        submit(board, predicted(1), "mine", task="second", replace=True)
+    assert (folder / "main" / "predictions.csv").is_file()
+
+
+def test_labels_given_to_submit_are_those_of_its_task(board, labels, predicted):
+    init_board(board, labels[:20], name="second")
+    assert submit(board, predicted(1)[:20], "mine", task="second", labels=labels[:20]).is_dir()
+    with pytest.raises(InputError, match="does not match the task main"):
+        submit(board, predicted(1), "mine", task="main", labels=labels[:20])
+
+
+def test_a_quota_cannot_fall_below_what_a_team_has_used(board, predicted):
+    for name in "ab":
+        submit(board, predicted(1), name, team="Lab")
+    init_board(board, settings={"quota": 2})
+    with pytest.raises(InputError, match="would unrank"):
+        init_board(board, settings={"quota": 1})
+    assert check(board).passed

@@ -222,3 +222,53 @@ def test_a_site_does_not_replace_someone_elses_files(board, tmp_path):
     (tmp_path / "mine" / "index.html").write_text("mine")
     with pytest.raises(InputError, match="not a dembench site"):
         build_site(board, tmp_path / "mine")
+
+
+def test_a_site_is_not_written_among_the_entries(board):
+    with pytest.raises(InputError, match="among the board's entries"):
+        build_site(board, board / "entries" / "site")
+
+
+def test_a_title_must_be_printable(board):
+    with pytest.raises(InputError, match="printable"):
+        init_board(board, title="not UTF-8: \udcff")
+
+
+def test_a_short_class_name_may_turn_up_in_a_random_id(tmp_path, labels):
+    named = labels.assign(label=np.array(["CN", "AD"])[labels["label"]])
+    assert init_board(tmp_path, named.replace({"id": {"r01": "3ad4"}})).tasks
+    with pytest.raises(InputError, match="give their label away"):
+        init_board(tmp_path, named.assign(id=named["label"] + named["subject"].astype(str)))
+
+
+def test_another_positive_class_turns_no_entry_round(board, labels, predicted, built):
+    submit(board, predicted(9).rename(columns={"probability": "score"}), "scores")
+    by_hand = submit(board, predicted(9), "probabilities") / "main" / "predictions.csv"
+    predicted(9).to_csv(by_hand, index=False)
+    init_board(board, labels, positive="0", new_version=True)
+    assert [each["metrics"]["auroc"]["value"] for each in built(board, labels=labels)["entries"]] == [1, 1]
+
+
+def test_a_new_version_cannot_empty_every_entry(board, labels, predicted):
+    submit(board, predicted(1), "mine")
+    with pytest.raises(InputError, match="share no id"):
+        init_board(board, labels.assign(id="x" + labels["id"]), new_version=True)
+    assert check(board).passed
+
+
+def test_a_secret_from_before_a_change_to_the_training_split_is_refused(tmp_path, small_release, built):
+    release = small_release(tmp_path / "release")
+    board = init_board(tmp_path / "board", release).root
+    secret, stored = board_secret(board), json.loads((board / "board.json").read_text())
+    stored["tasks"][0]["inputs_digest"] = "of another split"
+    (board / "board.json").write_text(json.dumps(stored))
+    with pytest.raises(InputError, match="not for version"):
+        built(board, secret=secret)
+
+
+def test_a_shortcut_row_is_not_lost_in_silence(tmp_path, small_release, labels):
+    release = small_release(tmp_path / "release")
+    table = labels[12:24].assign(id=[f"rec{number}" for number in range(12, 24)])
+    board = init_board(tmp_path / "board", table, inputs=release).root
+    release.root.rename(tmp_path / "moved")
+    assert "no shortcut row" in build_site(board, tmp_path / "site", labels=table, jobs=1).notes[0]

@@ -168,3 +168,22 @@ def test_a_tiny_test_set_parts_no_one(tmp_path, built, subjects, truth):
         (e["rank_low"], e["rank_high"], e["tied_with_leader"]) for e in built(board, labels=labels)["entries"]
     ]
     assert found == [(1, 2, True)] * 2
+
+
+def test_rounding_never_puts_the_worse_entry_ahead_beyond_chance(tmp_path, built):
+    rows = np.arange(200)
+    labels = pd.DataFrame({"id": rows, "subject": rows, "label": rows % 2})
+    board = init_board(tmp_path / "board", labels, settings={"decimals": 1}).root
+    submit(board, labels.assign(score=labels["label"] * (rows >= 18)), "a")  # 0.955
+    submit(board, labels.assign(score=labels["label"]), "b")
+    found = [
+        (e["rank"], e["rank_high"], e["tied_with_leader"]) for e in built(board, labels=labels)["entries"]
+    ]
+    assert found == [(1, 2, True)] * 2
+
+
+def test_the_pairs_tell_an_entry_from_the_reference_of_its_name(board, predicted, built):
+    submit(board, predicted(1), "chance")
+    built(board)
+    pairs = pd.read_csv(board.with_name("board-site") / "pairs.csv")
+    assert pairs[["a", "b"]].to_numpy().tolist() == [["chance", "chance (reference)"]]

@@ -2,7 +2,7 @@
 
 import shlex
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from dataclasses import replace as changed
 from pathlib import Path
@@ -17,8 +17,8 @@ from dembench.core.predictions import PREDICTIONS
 from dembench.core.stored import read_document, write_document
 from dembench.core.tables import TableSource
 from dembench.leaderboards.board import ENTRIES, Board, BoardTask
-from dembench.leaderboards.entries.admitting import earlier_entry, install, review, staging
-from dembench.leaderboards.entries.checking import compare_labels
+from dembench.leaderboards.entries.admitting import install, review, staging
+from dembench.leaderboards.entries.checking import compare_labels, read_entry
 from dembench.leaderboards.entries.entry import (
     ENTRY,
     MODEL,
@@ -70,7 +70,6 @@ def submit(
     the board.
     """
     opened, name = Board.open(board), " ".join(name.split())
-    compare_labels(opened, labels)
     path = None if isinstance(source, pd.DataFrame) else Path(source)
     is_model = path is not None and (command is not None or path.suffix.lower() == ".onnx")
     if path and not is_model and path.suffix.lower() in _PICKLES:
@@ -80,6 +79,7 @@ def submit(
     is_run = path is not None and not is_model and (path / PROVENANCE).is_file()
     run = read_document(path / PROVENANCE, _Run) if path and is_run else None
     chosen = _task(opened, task, run)
+    compare_labels(opened, labels if isinstance(labels, Mapping | None) else {chosen.name: labels})
 
     texts = {
         "team": team,
@@ -90,8 +90,15 @@ def submit(
     }
     given: dict[str, Any] = {key: " ".join(text.split()) for key, text in texts.items() if text is not None}
     with staging(opened, folder_name(name)) as staged:
-        held, old = opened.root / ENTRIES / staged.name, earlier_entry(opened, staged.name)
-        if held.exists() and (old is None or chosen.name in old.tasks) and not replace:
+        held = opened.root / ENTRIES / staged.name
+        found = read_entry(held, opened)
+        old = found.entry
+        if held.exists() and old is None:  # replacing it would lose its text and its other tasks
+            raise InputError(
+                f"The entry in {held} cannot be read. {' '.join(found.every_problem)} "
+                "Mend that folder or delete it, and submit again."
+            )
+        if old and chosen.name in old.tasks and not replace:
             raise InputError(
                 f"{opened.root} already has an entry named {name}. Pick another name, or pass --replace."
             )

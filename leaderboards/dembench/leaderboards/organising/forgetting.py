@@ -1,27 +1,38 @@
-"""Taking recordings that left a task out of everything that a board keeps."""
+"""Moving what a board keeps to a task's new version, without the recordings that left."""
 
 import csv
 import io
 import shutil
 from contextlib import suppress
 
+import pandas as pd
+
 from dembench.core.errors import InputError
 from dembench.core.files import write_text
 from dembench.core.predictions import PREDICTIONS
+from dembench.core.tables import Table
 from dembench.leaderboards.board import Board, BoardTask
 from dembench.leaderboards.entries.entry import entry_folders, file_problems
 from dembench.leaderboards.entries.predicted import predictions_table
 from dembench.leaderboards.sandbox.results import RUNS
 
 
-def forget_others(board: Board, task: BoardTask) -> None:
+def forget_others(board: Board, before: BoardTask, task: BoardTask) -> None:
     for folder in entry_folders(board):
         path = folder / task.name / PREDICTIONS
         if not file_problems(folder, board) and path.is_file():
             with suppress(InputError):  # `check` reports a table that cannot be read
-                cells = predictions_table(path).cells
+                cells = _meaning_kept(predictions_table(path), before, task)
                 text, staying = io.StringIO(), cells[cells["id"].isin(task.ids)]
                 csv.writer(text, lineterminator="\n").writerows([list(cells), *staying.to_numpy().tolist()])
                 write_text(path, text.getvalue())
     if board.private.path(RUNS, task.name).is_dir():
         shutil.rmtree(board.private.path(RUNS, task.name))
+
+
+def _meaning_kept(table: Table, before: BoardTask, task: BoardTask) -> pd.DataFrame:
+    """`score` and `probability` speak of the positive class, which may now be the other one."""
+    if len(task.classes) != 2 or task.classes != before.classes[::-1]:
+        return table.cells
+    cells = table.cells.rename(columns={"probability": f"p_{before.classes[1]}"})
+    return cells.assign(score=-table.numbers("score")) if "score" in table else cells

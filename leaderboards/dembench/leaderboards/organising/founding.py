@@ -15,6 +15,8 @@ from dembench.core.labels import LabelSource, open_labels
 from dembench.core.release import Release
 from dembench.core.settings import check_settings, dotted
 from dembench.leaderboards.board import BOARD, ENTRIES, Board, BoardTask, writing_to
+from dembench.leaderboards.entries.checking import quota_problems, read_entry
+from dembench.leaderboards.entries.entry import entry_folders
 from dembench.leaderboards.github.workflows import write_workflows
 from dembench.leaderboards.organising.defining import UNNAMED, Asked, define_task
 from dembench.leaderboards.organising.forgetting import forget_others
@@ -51,6 +53,10 @@ def init_board(
     made = replace(old, title=title or old.title, settings=check_settings(BoardSettings, chosen))
     if old.settings.closed and not made.settings.closed and any(each.final for each in old.tasks):
         raise InputError(f"{root} has shown its final results, so it cannot reopen. Start a new board.")
+    if title and not title.isprintable():
+        raise InputError("The title must be one line of printable text. Give another --title.")
+    if made.settings.quota < old.settings.quota:
+        _refuse_exceeded_quota(made)
     if labels is None:
         if task or name or inputs or by or final is not None or positive or independent_rows or new_version:
             raise InputError("Only the title and the settings can change without labels. Pass --labels.")
@@ -74,6 +80,11 @@ def init_board(
     after, notes = define_task(
         source, release, asked.or_as(before), key, others, before if has_entries else None
     )
+    if before and before.ids and has_entries and set(before.ids).isdisjoint(after.ids):
+        raise InputError(
+            f"These labels share no id with {before.name}, so a new version would delete every prediction in "
+            f"{root}. Pass --name to add them as another task, or delete the entries first."
+        )
     if before and has_entries and after.version != before.version and not new_version:
         raise InputError(
             f"{root} has entries for {before.name}, and this would change that task. Pass --new-version to "
@@ -84,8 +95,8 @@ def init_board(
         old.private.prepare()
         old.private.keep_key(key)
         old.private.keep_places(after.name, places)
-        if has_entries and new_version:
-            forget_others(old, after)
+        if before and has_entries and new_version:
+            forget_others(old, before, after)
         return _saved(replace(made, tasks=tasks, notes=tuple(notes)))
 
 
@@ -97,6 +108,18 @@ def follow_withdrawal(board: Board, task: BoardTask, source: LabelSource) -> Boa
     if not tested <= set(task.ids) or board.private.key() is None:
         return board
     return init_board(board.root, source, name=task.name, task=task.release_task, new_version=True)
+
+
+def _refuse_exceeded_quota(board: Board) -> None:
+    """No entry of a team that is over its quota is ranked."""
+    entries = [entry for folder in entry_folders(board) if (entry := read_entry(folder, board).entry)]
+    for entry in entries:
+        for task in entry.tasks:
+            if over := quota_problems(board, entries, entry.team, task):
+                raise InputError(
+                    f"That quota would unrank entries that are on the board. {over[0]} "
+                    "Keep it higher, or delete those entries first."
+                )
 
 
 def _saved(board: Board) -> Board:

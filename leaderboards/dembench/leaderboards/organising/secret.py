@@ -39,6 +39,7 @@ class _Task:
     """Each list is in the order of the board's ids. People are numbers, and no name is in it."""
 
     digest: str
+    inputs_digest: str  # the shortcut depends on the training split too
     truth: list[int]
     units: list[int]
     unit_name: str
@@ -86,7 +87,8 @@ def read_secret(board: Board, text: str) -> dict[str, Hidden]:
     except (ValueError, lzma.LZMAError):
         raise InputError(f"{SECRET} is damaged. {_RENEW}") from None
     for task in board.tasks:
-        if task.name not in secret.tasks or secret.tasks[task.name].digest != task.digest:
+        held = secret.tasks.get(task.name)
+        if held is None or (held.digest, held.inputs_digest) != (task.digest, task.inputs_digest):
             raise InputError(f"{SECRET} is not for version {task.version} of the task {task.name}. {_RENEW}")
     return {task.name: _unpacked(task, secret.tasks[task.name], secret.key) for task in board.tasks}
 
@@ -95,6 +97,7 @@ def _packed(task: BoardTask, hidden: Hidden) -> _Task:
     labels, shortcut = hidden.labels, hidden.shortcut
     return _Task(
         task.digest,
+        task.inputs_digest,
         labels.truth.tolist(),
         labels.units.tolist(),
         labels.unit_name,

@@ -8,6 +8,7 @@ from dembench.core.errors import InputError, examples
 from dembench.core.labels import Labels
 
 _FEWEST_CHANGES_EXPECTED = 8
+_LONGEST_BY_CHANCE, _MOST_BY_CHANCE = 3, 5
 
 
 def refuse_telling_ids(labels: Labels) -> None:
@@ -15,8 +16,9 @@ def refuse_telling_ids(labels: Labels) -> None:
     for at, name in enumerate(labels.classes):
         word = re.compile(rf"(?<![a-z]){re.escape(name.casefold())}(?![a-z])")
         naming = [row for row, key in enumerate(labels.ids) if word.search(key.casefold())]
-        # Ids may hold a single letter or a number by chance.
-        if len(name) > 1 and not name.isdigit() and naming and (labels.truth[naming] == at).all():
+        # Ids may hold a single letter or a number by chance, and a few may hold a short word, as 3ad4 does.
+        few = min(_MOST_BY_CHANCE, (labels.truth == at).sum() - 1) if len(name) <= _LONGEST_BY_CHANCE else 0
+        if len(name) > 1 and not name.isdigit() and len(naming) > few and (labels.truth[naming] == at).all():
             raise InputError(
                 f"{labels.name} has ids that give their label away, and a board lists its ids: "
                 f"{examples(labels.ids[row] for row in naming)}. Use neutral ids, in an id column."

@@ -58,7 +58,11 @@ def rank(
     ]
     samples, any_evaluation = aligned([scored for _, scored in rows]), rows[-1][1].evaluation
     p = p_swapped_pairs(samples, any_evaluation.permutations)
-    adjusted, places = holm_over_pairs(p), _places([scored for _, scored in valid], p)
+    adjusted, shown = holm_over_pairs(p), [scored.results.metrics["auroc"].value for _, scored in rows]
+    # Rows that round alike stand in the order of their names, so parting them could crown the worse one.
+    alike = np.equal.outer(shown, shown)
+    p[alike] = adjusted[alike] = 1
+    places = _places([scored for _, scored in valid], p)
     standings = [
         Standing(
             **about,

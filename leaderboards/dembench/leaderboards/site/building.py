@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from dembench.core.errors import InputError
 from dembench.core.files import PathLike, write_text
 from dembench.core.folders import output_folder
 from dembench.core.progress import progress_bar
 from dembench.core.stored import write_document
-from dembench.leaderboards.board import Board
+from dembench.leaderboards.board import ENTRIES, Board
 from dembench.leaderboards.entries.checking import inspect_all
 from dembench.leaderboards.organising.founding import follow_withdrawal
 from dembench.leaderboards.organising.hidden import Hidden, Sources, find_labels, read_hidden
@@ -42,6 +43,8 @@ def build_site(
     progress: bool = False,
 ) -> Site:
     """Score every entry against `labels`, or the text from `board_secret`. It runs no model."""
+    if Path(out).resolve().is_relative_to(Path(board, ENTRIES).resolve()):
+        raise InputError(f"{out} lies among the board's entries. Name another folder for the site.")
     opened, hidden, notes = _with_labels(Board.open(board), labels, secret)
     folder, rankings, read = Path(out), [], Remembered(opened)
     with output_folder(folder, "site", (_DATA, INDEX, _TABLE, _PAIRS, RANKINGS, REPORTS)):
@@ -88,6 +91,11 @@ def _with_labels(
         if (now := board.task(task.name)).version != task.version:
             notes.append(f"Someone was withdrawn, so {task.name} is now at version {now.version}.")
         hidden[task.name] = read_hidden(board, now, source)
+        if task.release and hidden[task.name].shortcut is None:
+            notes.append(
+                f"The release of {task.name} is not where {board.root} last saw it, so there is no shortcut "
+                "row. Run `dembench leaderboard init` with --labels and --inputs."
+            )
     if board.private.key() is None:
         notes.append(f"{board.root} has no key, so only the labels' ids and classes were compared with it.")
     return board, hidden, notes

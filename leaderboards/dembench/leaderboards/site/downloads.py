@@ -21,11 +21,17 @@ def standings_csv(board: Leaderboard) -> str:
 
 def pairs_csv(board: Leaderboard) -> str:
     rows = (
-        [*(getattr(ranking, name) for name in _WHERE), a.name, b.name, ranking.p_holm[first][second]]
+        [*(getattr(ranking, name) for name in _WHERE), a, b, ranking.p_holm[first][second]]
         for ranking in board.rankings
-        for (first, a), (second, b) in combinations(enumerate(ranking.standings), 2)
+        for (first, a), (second, b) in combinations(enumerate(_distinct_names(ranking)), 2)
     )
     return spreadsheet_csv([*_WHERE, "a", "b", "p_holm"], rows)
+
+
+def _distinct_names(ranking: Ranking) -> list[str]:
+    """An entry may be named chance or shortcut too."""
+    names = [each.name for each in ranking.entries]
+    return names + [each.name + " (reference)" * (each.name in names) for each in ranking.references]
 
 
 def _row(ranking: Ranking, standing: Standing) -> list[object]:
