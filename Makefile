@@ -1,6 +1,14 @@
 PYTHON ?= python3
+TEST_JOBS ?= 2
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+PERF := tracker_parity tracker_speed tracker_memory curate_speed curate_scale gate_accuracy \
+	score_speed interval_coverage false_positives import_speed openface_speed \
+	microdynamics_robustness microdynamics_synthetic microdynamics_camera microdynamics_heads microdynamics_speed \
+	sequences_effect sequences_view prompt_hog prompt_svm prompt_memory prompt_effect \
+	icare_importance icare_memory icare_recovery icare_extraction \
+	mri_structural mri_functional mri_quality ovitad_slices ovitad_training ovitad_synthetic \
+	leaderboard_speed leaderboard_claims
 
 .PHONY: demo test lint perf
 
@@ -8,7 +16,7 @@ demo: .venv/base-installed
 	$(BIN)/dembench demo --out demo
 
 test: .venv/dev-installed
-	$(BIN)/python -m pytest $(PYTEST_ARGS)
+	$(BIN)/python -m pytest --numprocesses $(TEST_JOBS) --dist loadfile $(PYTEST_ARGS)
 
 lint: .venv/dev-installed
 	$(BIN)/ruff check .
@@ -17,10 +25,8 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports
 	$(BIN)/cffconvert --validate
 
-perf: .venv/base-installed
-	for script in tracker_parity tracker_speed tracker_memory curate_speed curate_scale gate_accuracy score_speed interval_coverage false_positives; do \
-		$(BIN)/python perf/$$script.py || exit 1; \
-	done
+perf: .venv/dev-installed
+	for script in $(PERF); do $(BIN)/python perf/$$script.py || exit 1; done
 
 .venv/pyvenv.cfg:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("dembench needs Python 3.11 or newer. Name one, as in: make demo PYTHON=python3.12")'

@@ -1,9 +1,12 @@
+import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from servers import Site, serving
 
+from dembench.core import Release
 from dembench.curation import curate, synth_clips
 from dembench.curation.tracking.model_files import SHA256, model_bytes
 
@@ -11,6 +14,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+def pytest_configure():
+    # Test processes inherit this, and would otherwise each start a thread for every core.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 def pytest_addoption(parser):
@@ -46,13 +54,25 @@ def shared(request):
 
 
 @pytest.fixture(scope="session")
-def cohort(tmp_path_factory):
-    """The clip list of a small synthetic cohort with a strong effect."""
-    return synth_clips(tmp_path_factory.mktemp("cohort"), subjects=20, effect=2.5, seconds=7)
+def common(tmp_path_factory):
+    """A folder that every test process of this run sees."""
+    own = tmp_path_factory.getbasetemp()
+    return own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
 
 
 @pytest.fixture(scope="session")
-def release(cohort, tmp_path_factory):
+def cohort(common):
+    """The clip list of a small synthetic cohort with a strong effect."""
+    with FileLock(common / "cohort.lock"):
+        if not (common / "cohort/synth.json").exists():
+            synth_clips(common / "cohort", subjects=20, effect=2.5, seconds=7)
+    return common / "cohort/clips.csv"
+
+
+@pytest.fixture(scope="session")
+def release(cohort, common):
     """That cohort's release. Tests must not change it."""
-    settings = {"gate.min_seconds": 5, "split.test": 0.3}
-    return curate(cohort, tmp_path_factory.mktemp("release"), settings=settings)
+    with FileLock(common / "release.lock"):
+        if not (common / "release/release.json").exists():
+            curate(cohort, common / "release", settings={"gate.min_seconds": 5, "split.test": 0.3})
+    return Release.open(common / "release")

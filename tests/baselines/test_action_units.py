@@ -56,7 +56,8 @@ def test_one_kind_is_chosen_for_all_cases(tmp_path):
         {name: StreamFile("") for name in names} for names in ([OPENFACE, "landmarks"], ["landmarks"])
     )
     cases = [Case("a", mesh, tmp_path), Case("b", both, tmp_path)]
-    assert [units_stream(cases), units_stream(cases[:1]), units_stream(cases, "mesh")] == [
+    held = [case.streams for case in cases]
+    assert [units_stream(held), units_stream(held[:1]), units_stream(held, "mesh")] == [
         OPENFACE,
         MESH,
         MESH,

@@ -180,9 +180,8 @@ def test_denoising_brings_noisy_speech_closer_to_the_clean(shared):
         ([["descriptors", "audio"]] + [["descriptors"]] * 4, "auto", {"descriptors": "precomputed"}),
     ],
 )
-def test_each_set_has_one_source(tmp_path, streams, allowed, expected):
-    cases = [Case("a", dict.fromkeys(names, StreamFile("x")), tmp_path) for names in streams]
-    assert choose_sources(cases, SETS, allowed) == expected
+def test_each_set_has_one_source(streams, allowed, expected):
+    assert choose_sources(streams, SETS, allowed) == expected
 
 
 def raw_case(root, path, window):
@@ -193,7 +192,7 @@ def raw_case(root, path, window):
 
 
 def extractor_for(case, folder, names=SETS):
-    sources = choose_sources([case], names, "raw")
+    sources = choose_sources([case.streams], names, "raw")
     weights = {
         "fc6": find_weights(saved(tiny_vgg().state_dict(), folder / "faces.safetensors")),
         "fc7": find_weights(saved(tiny_alexnet().state_dict(), folder / "sounds.pth")),
@@ -236,7 +235,7 @@ def test_a_stored_track_gives_what_its_video_does_within_its_spans(shared, tmp_p
     clip = shared / "clips" / "grid_lbax4n.mpg"
     track(Video(clip, 0, 0.4), tmp_path / "track.npz", jobs=1)
     cases = raw_case(tmp_path, clip, (0, 0.4)), Case("b", track_streams("track.npz"), tmp_path, [(0, 0.19)])
-    sources = choose_sources(cases[1:], SETS, "auto")
+    sources = choose_sources([cases[1].streams], SETS, "auto")
     extractor = Extractor(raw_products(sources), {}, 30, True, "cpu")
     filmed, stored = (read_features(case, sources, extractor)[0] for case in cases)
     assert list(stored) == ["action_units", "action_unit_presence", "head_pose", "gaze"]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dembench.baselines.windows import frame_windows, held_rows, resampled, stretches, time_windows
+from dembench.baselines.windows import frame_windows, held_rows, resampled, stretches
 from dembench.core.stream import Stream
 
 
@@ -19,10 +19,10 @@ def bounds(windows):
 
 def test_thirty_seconds_give_39_windows_of_a_second_that_overlap_by_a_quarter():
     stream = stream_of(np.round(np.arange(900) / 30, 3))
-    by_time, by_frames = time_windows(stream, 1, 0.75), frame_windows(stream, 30, 22.5)
-    assert len(by_time) == len(by_frames) == 39
-    assert {window.stop - window.start for window in by_time + by_frames} == {30}
-    assert bounds(time_windows(stream, 10)) == [(0, 300), (300, 600), (600, 900)]
+    by_frames = frame_windows(stream, 30, 22.5)
+    assert len(by_frames) == 39
+    assert {window.stop - window.start for window in by_frames} == {30}
+    assert bounds(frame_windows(stream, 300)) == [(0, 300), (300, 600), (600, 900)]
 
 
 def test_missing_rows_and_a_run_of_invalid_rows_are_both_gaps():
@@ -46,7 +46,7 @@ def test_a_window_holds_no_more_than_its_share_of_invalid_rows():
 
 @pytest.mark.parametrize("stream", [stream_of([]), stream_of([0]), stream_of([0, 0.1], invalid=[0, 1])])
 def test_a_stream_with_next_to_nothing_gives_no_window(stream):
-    assert frame_windows(stream, 2) == time_windows(stream, 1) == []
+    assert frame_windows(stream, 2) == []
     assert not resampled(stream, 10).valid.any()
 
 
@@ -56,10 +56,8 @@ def test_no_window_spans_a_gap(seed):
     time = np.cumsum(random.choice([0.03, 0.04, 0.6], 600, p=[0.495, 0.495, 0.01]))
     stream = stream_of(time, invalid=np.flatnonzero(random.random(600) < 0.1))
     by_frames = frame_windows(stream, 20, 7.5, invalid_share=0.2)
-    by_time = time_windows(stream, 0.8, 0.3, invalid_share=0.2)
     assert by_frames
-    assert by_time
-    for window in by_frames + by_time:
+    for window in by_frames:
         assert np.diff(time[window][stream.valid[window]]).max() <= 0.25
         assert stream.valid[window].mean() >= 0.8
 

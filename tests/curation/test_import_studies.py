@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
+from dembench.baselines import Chance
 from dembench.benchmark import audit, run
 from dembench.core import CheckFailed, InputError, Release
 from dembench.core.cache import cached
@@ -231,3 +232,16 @@ def test_numbered_ratings_must_be_explained(sessions, tmp_path):
     table.write_text(table.read_text().replace("5.2,3", "5.2,-1"))  # a code for missing, on this scale
     with pytest.raises(InputError, match="'-1'"):
         import_cohort("icare", sessions, tmp_path / "release", settings=labels)
+
+
+def test_every_fold_is_told_of_the_same_streams(sessions, tmp_path):
+    told = []
+
+    class Listener(Chance):
+        def fit(self, train, validation):
+            told.append(train.stream_sets)
+            super().fit(train, validation)
+
+    put(sessions / "p0/s0/audio.wav")
+    run(import_cohort("icare", sessions, tmp_path / "release"), Listener, tmp_path / "run", jobs=1)
+    assert [sum("audio" in streams for streams in each) for each in told] == [2] * 6

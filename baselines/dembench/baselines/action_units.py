@@ -4,7 +4,7 @@ The two are not on one scale, and a model would learn which recordings went thro
 `units_stream` once, as it is fitted, and reads that kind alone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -58,10 +58,10 @@ INTENSITIES = tuple(f"{unit}_r" for unit in _MOVEMENTS)
 PRESENCES = tuple(f"{unit}_c" for unit in sorted([*_MOVEMENTS, "AU28"]))
 
 
-def units_stream(cases: Sequence[Case], source: Source = "auto") -> str:
-    """OPENFACE or MESH. `auto` takes OpenFace's if any of these cases has them."""
+def units_stream(recordings: Sequence[Collection[str]], source: Source = "auto") -> str:
+    """OPENFACE or MESH. `auto` takes OpenFace's if they are among any recording's streams."""
     if source == "auto":
-        return OPENFACE if any(OPENFACE in case.streams for case in cases) else MESH
+        return OPENFACE if any(OPENFACE in streams for streams in recordings) else MESH
     return OPENFACE if source == "openface" else MESH
 
 

@@ -47,25 +47,6 @@ def frame_windows(
     return found
 
 
-def time_windows(
-    stream: Stream,
-    seconds: float,
-    hop_seconds: float | None = None,
-    *,
-    invalid_share: float = 0.0,
-    gap_seconds: float = GAP_SECONDS,
-) -> list[slice]:
-    """As `frame_windows`, in seconds. For equally many rows in each, cut a `resampled` stream in frames."""
-    step, found = step_seconds(stream), []
-    for run in stretches(stream, gap_seconds):
-        times = stream.coordinates[run]
-        # The last row is on show for one more step, and a quarter of a step forgives rounded times.
-        starts = times[0] + _offsets(times[-1] - times[0] + 1.25 * step - seconds, hop_seconds or seconds)
-        first, last = run.start + np.searchsorted(times, np.array([starts, starts + seconds]) - step / 4)
-        found += _valid_enough(stream, first, last, invalid_share)
-    return found
-
-
 def resampled(
     stream: Stream, hertz: float, span: Span | None = None, *, gap_seconds: float = GAP_SECONDS
 ) -> Stream:

@@ -1,6 +1,6 @@
 """What a model is, and what it is given."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol, runtime_checkable
@@ -58,6 +58,13 @@ class LabelledCases:
     classes: tuple[str, ...]
     # Of each class, in the training sets of all folds. One fold's own run against those of its test set.
     shares: Floats
+    # The streams of each of the task's recordings, so that every fold can choose the same inputs.
+    task_streams: Sequence[Collection[str]] = ()
+
+    @property
+    def stream_sets(self) -> Sequence[Collection[str]]:
+        """`task_streams`, or those of the cases where it was not given."""
+        return self.task_streams or [case.streams for case in self.cases]
 
     def __len__(self) -> int:
         return len(self.cases)

@@ -50,6 +50,11 @@ class Task:
         """The ids that any fold trains on."""
         return frozenset(row.id for row in self.assignments if row.role == "train")
 
+    @cached_property
+    def used(self) -> frozenset[str]:
+        """The ids that have any role."""
+        return frozenset(row.id for row in self.assignments)
+
     def renamed(self, ids: Mapping[str, str]) -> "Task":
         """The task on just these recordings, each under its new id."""
         used, aside = (

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Set
+from functools import lru_cache
 from pathlib import Path
 
 from dembench.core.classes import name_key
@@ -71,5 +72,6 @@ def add_withdrawn(ledger: Path, marks: Iterable[str]) -> None:
         write_text(ledger, _HEADING + "".join(f"{mark}\n" for mark in sorted(every)))
 
 
+@lru_cache(2**16, typed=True)
 def _mark(*parts: object) -> str:
     return text_sha256(json.dumps(parts))[:24]

@@ -59,7 +59,7 @@ class IcareCnnLstm(DeepBaseline[Segments]):
 
     def fit(self, train: LabelledCases, validation: LabelledCases) -> None:
         names = [name for names in BRANCHES.values() for name in names if name not in self.without]
-        self.sources = choose_sources(train.cases, names, self.source)
+        self.sources = choose_sources(train.stream_sets, names, self.source)
         if not self.sources:
             raise InputError(
                 "icare-cnn-lstm finds nothing to read. It needs video, sound, landmarks, or the files of "

@@ -25,7 +25,11 @@ _crashed: WeakSet[Case] = WeakSet()
 def case_signals(case: Case, settings: SignalSettings | None = None) -> Stream:
     """`channel_signals` of a case, valid only within its usable spans."""
     chosen = settings or SignalSettings()
-    key = VERSION, {field.name: getattr(chosen, field.name) for field in fields(SignalSettings)}
+    key = (
+        VERSION,
+        TRACKER_VERSION,
+        {field.name: getattr(chosen, field.name) for field in fields(SignalSettings)},
+    )
     path = case.cache_file("microdynamics-signals", [*_FACE, *["audio"] * chosen.prosody], key)
 
     def signals() -> Stream:
@@ -64,7 +68,7 @@ def _trace(case: Case) -> None:
 
 
 def _traces_file(case: Case) -> Path:
-    return case.cache_file("microdynamics-traces", _FACE, VERSION)
+    return case.cache_file("microdynamics-traces", _FACE, (VERSION, TRACKER_VERSION))
 
 
 def _cached_stream(path: Path, compute: Callable[[], Stream], channels: tuple[str, ...]) -> Stream:

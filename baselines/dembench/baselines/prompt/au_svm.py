@@ -47,7 +47,7 @@ class AuSvm(Baseline[Segments]):
     def fit(self, train: LabelledCases, validation: LabelledCases) -> None:
         if len(train.classes) != 2:
             raise InputError("au-svm votes between two classes. Choose a task that has two, with --task.")
-        self._stream = units_stream(train.cases, self.source)
+        self._stream = units_stream(train.stream_sets, self.source)
         source = OPENFACE if self._stream == OPENFACE else "landmarks"
         self._extraction = Extraction(unit_statistics, source, (self.frames,))
         self._votes: dict[str, tuple[int, int]] = {}

@@ -61,8 +61,7 @@ def audit(
     """Fit `shortcut` on each kind of fact. With `card`, put the verdict on the release's card."""
     opened = release if isinstance(release, Release) else Release.open(release)
     chosen, draws = opened.task(task), checked_draws(_PERMUTATIONS, seed, jobs)
-    used = {row.id for row in chosen.assignments}
-    rows = [row for key, row in sorted(opened.kept.items()) if key in used and row.label]
+    rows = [row for key, row in sorted(opened.kept.items()) if key in chosen.used and row.label]
     truth = np.array([chosen.classes.index(chosen.label_map[row.label]) for row in rows])
     units = np.unique([row.group for row in rows], return_inverse=True)[1]
     labelled = Sample(

@@ -53,10 +53,12 @@ def fit_fold(
     counts = Counter(task.label_map[kept[key].label] for key in task.trained)
     shares = np.array([counts[name] for name in task.classes]) / len(task.trained)
 
+    streams = [tuple(kept[key].streams) for key in sorted(task.used)]
+
     def labelled(role: Role) -> LabelledCases:
         rows = [kept[key] for key in fold[role]]
         labels = np.array([task.classes.index(task.label_map[row.label]) for row in rows], dtype=np.intp)
-        return LabelledCases(cases[role], labels, [row.group for row in rows], task.classes, shares)
+        return LabelledCases(cases[role], labels, [row.group for row in rows], task.classes, shares, streams)
 
     try:
         model = recipe.make()

@@ -13,6 +13,7 @@ import numpy as np
 from dembench.benchmark.running.folds import Fitted
 from dembench.benchmark.running.models import search_working_folder
 from dembench.core.errors import InputError
+from dembench.core.extras import needing_extras
 from dembench.core.files import PathLike, atomic_writer, sha256
 from dembench.core.folders import WORK_FOLDER
 from dembench.core.model import Model
@@ -118,7 +119,8 @@ def load_model(run: PathLike, fold: int = 0) -> Model:
         raise InputError(f"{path} is missing, or is not the model of that run. Run the model again.")
     search_working_folder()
     try:
-        model: Model = pickle.loads(path.read_bytes())
+        with needing_extras(str(path)):
+            model: Model = pickle.loads(path.read_bytes())
     except (ImportError, AttributeError) as error:
         raise InputError(f"{path} needs the model's code: {error}. Load it where you ran it.") from None
     return model

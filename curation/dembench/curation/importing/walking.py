@@ -34,9 +34,11 @@ def walk(root: Path, account: Account) -> Iterator[Folder]:
     def unreadable(error: OSError) -> None:
         account.unmatched[f"cannot be listed: {error.strerror}"].append(account.name(error.filename))
 
-    seen: set[str] = set()
+    seen: set[tuple[int, int | str]] = set()
     for place, folders, files in os.walk(root, onerror=unreadable, followlinks=True):
-        real, path = os.path.realpath(place), f"{account.name(place)}/".removeprefix("./")
+        path = f"{place[len(str(root)) :]}/".replace(os.sep, "/").lstrip("/")
+        found = os.stat(place)  # noqa: PTH116 - a Path for each of 50,000 folders is slow
+        real = found.st_dev, found.st_ino or path  # some file systems number no files
         if real in seen:
             account.unmatched["is a link to a folder that was read already"].append(path)
         if real in seen or (path and WORK_FOLDER in folders and MANIFEST in files):

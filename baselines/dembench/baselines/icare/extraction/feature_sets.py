@@ -36,13 +36,16 @@ _LEAST_SHARE = 0.25
 
 
 def choose_sources(
-    cases: Sequence[Case], names: Sequence[str], allowed: Source | Literal["auto"]
+    recordings: Sequence[Collection[str]], names: Sequence[str], allowed: Source | Literal["auto"]
 ) -> dict[str, Source]:
-    """One source for each set, since two tools never measure alike. Sets that few cases have are left out."""
+    """One source for each set, since two tools never measure alike. Sets that few have are left out.
+
+    `recordings` holds the names of each one's streams.
+    """
 
     def share(streams: Collection[str], source: Source) -> float:
-        having = sum(any(stream in case.streams for stream in streams) for case in cases)
-        return having / len(cases) if allowed in (source, "auto") else 0.0
+        having = sum(any(stream in held for stream in streams) for held in recordings)
+        return having / len(recordings) if allowed in (source, "auto") else 0.0
 
     sources: dict[str, Source] = {}
     for name in names:

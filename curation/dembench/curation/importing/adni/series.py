@@ -1,6 +1,7 @@
 """What a scan's description says: its modality, and how good a copy of its visit it is."""
 
 import re
+from functools import cache
 
 _FUNCTIONAL = re.compile(r"fmri|fcmri|resting|bold|mocoseries")
 _STRUCTURAL = re.compile(r"mp_?rage|spgr|(^|_)(mpr|mt1|t1w?|t1_weighted)(_|$)")
@@ -24,6 +25,7 @@ def _plain(description: str) -> str:
     return re.sub(r"[^a-z0-9]+", "_", description.partition("<-")[0].casefold()).strip("_")
 
 
+@cache
 def modality(description: str, listed: str) -> str:
     """`T1`, `fMRI` or `other`. `listed` is a table's modality or series type. A bare volume is a T1."""
     text = f"{_plain(description)}_{_plain(listed)}".strip("_")
@@ -34,6 +36,7 @@ def modality(description: str, listed: str) -> str:
     return "T1" if _STRUCTURAL.search(text) or text in ("", "mri", "mr") else "other"
 
 
+@cache
 def rank(description: str) -> tuple[int, ...]:
     """Lower is better: the most corrected version of the plain, first acquisition."""
     text = _plain(description)
