@@ -14,6 +14,7 @@ from dembench.core.errors import InputError
 from dembench.core.model import Case
 from dembench.core.parallel import parallel_map
 from dembench.core.stream import Stream
+from dembench.curation.tracking.track_file import TRACKER_VERSION
 
 # Raise this when the traces or the signals are worked out differently.
 VERSION = 5
