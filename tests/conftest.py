@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -19,6 +20,11 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 def pytest_configure():
     # Test processes inherit this, and would otherwise each start a thread for every core.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_collection_finish():
+    # statsmodels collects garbage on each call, which is slow with torch and ANTs imported.
+    gc.freeze()
 
 
 def pytest_addoption(parser):

@@ -26,7 +26,8 @@ def test_links_lead_to_a_file_and_a_heading():
     ]
     assert len(links) > 20
     for page, file, anchor in links:
-        headings = re.findall(r"^#+ (.*)", (page.parent / file).read_text(encoding="utf-8"), re.MULTILINE)
+        text = (page.parent / file).read_text(encoding="utf-8", errors="ignore")  # or a picture
+        headings = re.findall(r"^#+ (.*)", text, re.MULTILINE)
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], (
             page,
             anchor,

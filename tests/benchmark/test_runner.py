@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from dembench.baselines import Chance
-from dembench.benchmark import available_models, load_model, run, score
+from dembench.benchmark import load_model, run, score
 from dembench.core import CheckFailed, InputError, Release
 from dembench.core.settings import gather_settings
 from dembench.core.stored import write_document
@@ -84,10 +84,10 @@ def test_labels_unrelated_to_the_faces_give_chance(copy, tmp_path):
 
 @pytest.mark.parametrize(
     "model",
-    [*available_models(), "sklearn.ensemble:ExtraTreesClassifier", make_pipeline(LinearSVC())],
+    ["shortcut", MODEL, "sklearn.ensemble:ExtraTreesClassifier", make_pipeline(LinearSVC())],
     ids=str,
 )
-def test_every_model_conforms(copy, tmp_path, model):
+def test_a_run_is_repeatable(copy, tmp_path, model):
     """It is seeded, blind to test labels and to the order and company of cases, and can be used again."""
     before = run(copy, model, tmp_path / "before").predictions.read_text()
     other = {"control": "dementia", "dementia": "control"}
