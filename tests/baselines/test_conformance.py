@@ -29,7 +29,7 @@ SMALL = {
 
 @pytest.fixture(scope="module")
 def interviews(tmp_path_factory):
-    folder, settings = tmp_path_factory.mktemp("interviews"), {"forms": ["hog"], "seconds": 0.3}
+    folder, settings = tmp_path_factory.mktemp("interviews"), {"forms": ["hog"], "seconds": 0.5}
     return import_cohort(
         "prompt", synth_prompt(folder / "data", subjects=12, settings=settings, jobs=1), folder / "release"
     )

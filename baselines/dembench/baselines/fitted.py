@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -56,6 +56,9 @@ class Baseline(ABC, Generic[Input]):
         """What to do when too few recordings give an input."""
         return ""
 
+    def _choose_inputs(self, stream_sets: Sequence[Collection[str]]) -> None:
+        """Called first, with the names of the streams that each of the task's recordings has."""
+
     def _prepare(self, cases: Sequence[Case]) -> None:
         """Called with the cases that are about to be read: the place to fill a cache in parallel."""
 
@@ -67,7 +70,12 @@ class Baseline(ABC, Generic[Input]):
         # A saved model holds nothing of the recordings.
         return vars(self) | {"_known": {}, "_unreadable": {}, "_last": None}
 
+    def fill_cache(self, cases: Sequence[Case]) -> None:
+        self._choose_inputs([case.streams for case in cases])
+        self._prepare(cases)
+
     def fit(self, train: LabelledCases, validation: LabelledCases) -> None:
+        self._choose_inputs(train.stream_sets)
         self._known: dict[Case, Input | None] = {}
         self._unreadable: dict[Case, str] = {}
         self._last: tuple[list[Case], Floats] | None = None

@@ -18,7 +18,8 @@ from dembench.benchmark.comparing import compare
 from dembench.benchmark.evaluation import evaluate
 from dembench.benchmark.reporting.comparison import Comparison
 from dembench.benchmark.reporting.report import Report
-from dembench.benchmark.running.folds import checked_folds, fit_fold, pooled
+from dembench.benchmark.running.fitting import Fitting
+from dembench.benchmark.running.folds import checked_folds, pooled
 from dembench.benchmark.running.models import find_model
 from dembench.benchmark.running.saving import Finished, Progress
 from dembench.benchmark.scoring import checked_draws
@@ -30,7 +31,6 @@ from dembench.core.integrity import refuse_changed_streams
 from dembench.core.labels import task_labels
 from dembench.core.model import Model
 from dembench.core.predictions import Predictions
-from dembench.core.progress import progress_bar
 from dembench.core.release import RECORDINGS, Release
 from dembench.core.stored import plain_json, versions
 from dembench.core.task import Task
@@ -139,17 +139,8 @@ class Study:
         code = recipe.name, recipe.code, versions("numpy", "scipy", "scikit-learn")
         values = plain_json(recipe.settings)
         key = text_sha256(repr((inputs, code, values)))
-        kept, done = Progress(self.out / WORK_FOLDER / "trials" / key[:24], key), []
-        with progress_bar(recipe.name, len(folds), show=self.progress and len(folds) > 1) as advance:
-            for number, fold in enumerate(folds):
-                placed = recipe.given(
-                    jobs=self.jobs, progress=self.progress, workspace=kept.workspace(number)
-                )
-                done.append(
-                    kept.finished(number)
-                    or kept.finish(number, fit_fold(placed, self.release, chosen, fold, with_validation=True))
-                )
-                advance()
+        kept = Progress(self.out / WORK_FOLDER / "trials" / key[:24], key)
+        done, _ = Fitting(recipe, self.release, chosen, kept, True, self.jobs, self.progress).fit(folds)
         return Trial(self, chosen, values, tuple(done), tuple(map(kept.model_file, range(len(folds)))))
 
     def best_on_validation(self, trials: Sequence[Trial]) -> tuple[Trial, list[int]]:

@@ -38,6 +38,7 @@ def models(as_json: bool) -> None:
 @options.sets
 @options.seed
 @options.jobs
+@options.scheduler
 @options.as_json
 def run(
     release: Path,

@@ -57,6 +57,7 @@ def track(video: Path, out: Path, fps: float, jobs: int | None, as_json: bool) -
 @options.config
 @options.sets
 @options.jobs
+@options.scheduler
 @options.as_json
 def curate(
     clips: Path,

@@ -44,6 +44,22 @@ labels = click.option(
 )
 
 
+def _join_cluster(context: click.Context, _: click.Parameter, address: str | None) -> None:
+    if address is not None:
+        from dembench.core.parallel import on_cluster
+
+        context.with_resource(on_cluster(address))
+
+
+scheduler = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    callback=_join_cluster,
+    expose_value=False,
+    help="Do the work on this Dask cluster, which must see the same files.",
+)
+
+
 def out(metavar: str, text: str = "The folder to write.") -> Decorator:
     return click.option("--out", type=PATH, required=True, metavar=metavar, help=text)
 

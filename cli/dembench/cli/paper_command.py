@@ -18,6 +18,7 @@ from dembench.core.extras import needing_extras
 @options.sets
 @options.seed
 @options.jobs
+@options.scheduler
 @options.as_json
 def paper(
     name: str,

@@ -13,6 +13,7 @@ from dembench.cli import options, output
 @options.config
 @options.sets
 @options.jobs
+@options.scheduler
 @options.as_json
 def preprocess(
     release: Path, config: Path | None, sets: tuple[str, ...], jobs: int | None, as_json: bool

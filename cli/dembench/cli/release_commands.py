@@ -106,6 +106,7 @@ def withdraw(release: Path, subjects: tuple[str, ...], as_json: bool) -> None:
 @options.cookies
 @options.sets
 @options.jobs
+@options.scheduler
 @options.as_json
 def rebuild(
     release: Path, out: Path, cookies: Path | None, sets: tuple[str, ...], jobs: int | None, as_json: bool
@@ -129,6 +130,7 @@ def rebuild(
 @options.out("DIR")
 @click.option("--lossless", is_flag=True, help="Keep every pixel, in files many times larger.")
 @options.jobs
+@options.scheduler
 @options.as_json
 def export(release: Path, out: Path, lossless: bool, jobs: int | None, as_json: bool) -> None:
     """Write each kept recording as a video that holds exactly its frames."""

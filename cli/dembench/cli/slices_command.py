@@ -13,6 +13,7 @@ from dembench.cli import options, output
 @options.out("DIR")
 @options.task
 @options.jobs
+@options.scheduler
 @options.as_json
 def slices(release: Path, out: Path, task: str | None, jobs: int | None, as_json: bool) -> None:
     """Write the axial slices of preprocessed scans as PNG files."""

@@ -8,6 +8,7 @@ from .errors import InputError as InputError
 from .model import Case as Case
 from .model import LabelledCases as LabelledCases
 from .model import Model as Model
+from .parallel import on_cluster as on_cluster
 from .predictions import Predictions as Predictions
 from .release import Recording as Recording
 from .release import Release as Release

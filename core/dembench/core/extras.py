@@ -12,6 +12,7 @@ _EXTRAS = {
     "opensmile": ("opensmile",),
     "onnx": ("onnxruntime",),
     "datasets": ("datasets",),
+    "dask": ("distributed",),
 }
 
 

@@ -76,7 +76,8 @@ class Model(Protocol):
 
     A model may also have `predict(cases)`, which returns the index of the class that it decides on, and
     `describe()`, which returns what it fitted as JSON values, for the record of the run. Its `facts` name the
-    attributes and measurements that its cases should carry.
+    attributes and measurements that its cases should carry. Before folds go to a cluster, `fill_cache(cases)`
+    is called once with all of the task's cases, on a model that is then dropped.
     """
 
     def fit(self, train: LabelledCases, validation: LabelledCases) -> object: ...

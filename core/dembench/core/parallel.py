@@ -1,30 +1,54 @@
 """The one parallel map: a job for each item, in worker processes that may crash without harm."""
 
 import importlib
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import pickle
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing, contextmanager, nullcontext
+from contextvars import ContextVar
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import loky
-from loky.process_executor import TerminatedWorkerError
 
 from dembench.core.errors import DembenchError, InputError
+from dembench.core.extras import needing_extras
 from dembench.core.progress import progress_bar
+from dembench.core.worker import Surroundings, Worker, pack
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# As items finish: each one's index and its pickled result, or None if it crashed.
+Outcomes: TypeAlias = Generator[tuple[int, bytes | None], None, None]
 
-# A worker whose parent was killed leaves after this long.
-_IDLE_SECONDS = 5
 _MOST_WARM = 4  # the job may have few items
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"], "1")
-# Decoded frames are large. On one heap of huge pages that is not handed back, they take fewer page faults and
-# address lookups. Only glibc reads this.
-_MALLOC = f"hugetlb=1 arena_max=1 mmap_threshold={2**25} top_pad={2**25} trim_threshold={2**27}"
-_HUGE_PAGES = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{setting}" for setting in _MALLOC.split())}
 
-_warm: list[loky.ProcessPoolExecutor] = []
+_warm: list[Worker] = []
+_cluster_map: ContextVar[Callable[[Any, Sequence[Any]], Outcomes] | None] = ContextVar(
+    "cluster", default=None
+)
+
+
+@contextmanager
+def on_cluster(scheduler: object) -> Iterator[None]:
+    """Within this block, long jobs run on a Dask cluster whose workers see the same files.
+
+    `scheduler` is its address, or a cluster object such as dask-jobqueue's.
+    """
+    with needing_extras("A Dask scheduler"):
+        from dembench.core.cluster import connected
+
+    with connected(scheduler) as cluster:
+        before = _cluster_map.set(cluster.map)
+        try:
+            yield
+        finally:
+            _cluster_map.reset(before)
+
+
+def has_cluster() -> bool:
+    return _cluster_map.get() is not None
 
 
 def worker_count(jobs: int | None) -> int:
@@ -36,9 +60,9 @@ def worker_count(jobs: int | None) -> int:
 
 def warm_up(module: str, jobs: int | None) -> None:
     """Start workers for the next map, which import `module` while this process does its own importing."""
-    for _ in range(min(worker_count(jobs), _MOST_WARM)):
-        _warm.append(_new_worker())
-        _warm[-1].submit(_import, module)
+    for _ in range(0 if has_cluster() else min(worker_count(jobs), _MOST_WARM)):
+        _warm.append(Worker(Surroundings()))
+        _warm[-1].begin(_import, module)
 
 
 def _import(module: str) -> None:
@@ -51,46 +75,56 @@ def parallel_map(
     *,
     jobs: int | None = None,
     on_crash: Callable[[Item], Result] | None = None,
-    progress: str | None = None,
+    progress: str | Callable[[], None] | None = None,
 ) -> list[Result]:
-    """Return `function(item)` for each item, in order. `progress` is the title of a bar to show.
+    """Return `function(item)` for each item, in order. `progress` is a bar's title, or is called for each.
 
-    An item that kills its worker, as a decoder can, gets `on_crash(item)` as its result.
-    Each worker is a pool of its own, so a crash names its item and disturbs no other.
+    An item that kills its worker twice, as a decoder can, gets `on_crash(item)` as its result. An item may
+    run more than once, so what it writes must be the same each time. `jobs` counts local workers only.
     """
     count = min(worker_count(jobs), len(items))
     if not items:
         return []
-    workers = [_warm.pop() if _warm else _new_worker() for _ in range(count)]
-    idle: SimpleQueue[int] = SimpleQueue()
-    for slot in range(count):
-        idle.put(slot)
+    cluster_map = _cluster_map.get()
+    outcomes = cluster_map(function, items) if cluster_map else _local_map(function, items, count)
+    results: dict[int, Result] = {}
+    bar = (
+        nullcontext(progress)
+        if callable(progress)
+        else progress_bar(progress or "", len(items), show=bool(progress))
+    )
+    with bar as advance, closing(outcomes):
+        for index, packed in outcomes:
+            if packed is not None:
+                results[index] = pickle.loads(packed)
+            elif on_crash is not None:
+                results[index] = on_crash(items[index])
+            else:
+                raise DembenchError("A worker process died, perhaps out of memory. Try fewer jobs.")
+            advance()
+    return [results[index] for index in range(len(items))]
 
-    def run(item: Item) -> Result:
-        slot = idle.get()
+
+def _local_map(function: Any, items: Sequence[Any], count: int) -> Outcomes:
+    packed, over = pack(function), threading.Event()
+    workers = [_warm.pop() if _warm else Worker(Surroundings()) for _ in range(count)]
+    idle: SimpleQueue[Worker] = SimpleQueue()
+    for worker in workers:
+        idle.put(worker)
+
+    def run(index: int) -> tuple[int, bytes | None]:
+        worker = idle.get()
         try:
-            result: Result = workers[slot].submit(function, item).result()
-        except TerminatedWorkerError:
-            workers[slot] = _new_worker()
-            if on_crash is None:
-                raise DembenchError("A worker process died, perhaps out of memory. Try fewer jobs.") from None
-            result = on_crash(item)
+            return index, worker.call(packed, pack(items[index]), over.is_set)
         finally:
-            idle.put(slot)
-        advance()
-        return result
+            idle.put(worker)
 
-    with (
-        progress_bar(progress or "", len(items), show=progress is not None) as advance,
-        ThreadPoolExecutor(count) as threads,
-    ):
-        try:
-            return list(threads.map(run, items))
-        finally:
-            threads.shutdown(wait=False, cancel_futures=True)
-            for worker in workers:
-                worker.shutdown(wait=idle.qsize() < count, kill_workers=idle.qsize() < count)
-
-
-def _new_worker() -> loky.ProcessPoolExecutor:
-    return loky.ProcessPoolExecutor(max_workers=1, timeout=_IDLE_SECONDS, env=_ONE_THREAD | _HUGE_PAGES)
+    threads = ThreadPoolExecutor(count)
+    try:
+        for done in as_completed([threads.submit(run, index) for index in range(len(items))]):
+            yield done.result()
+    finally:
+        over.set()
+        threads.shutdown(cancel_futures=True)
+        for worker in workers:
+            worker.close()

@@ -10,7 +10,7 @@ from pathlib import Path
 from dembench.core.errors import InputError
 from dembench.core.files import PARTIAL_SUFFIX, sha256, text_sha256
 from dembench.core.folders import WORK_FOLDER
-from dembench.core.parallel import parallel_map, worker_count
+from dembench.core.parallel import has_cluster, parallel_map, worker_count
 from dembench.core.stored import read_document, write_document
 from dembench.curation.gate.inspection import INSPECTION_VERSION, write_inspection
 from dembench.curation.gate.probe import Probe
@@ -59,7 +59,7 @@ def measure_videos(
             results[video] = _refusal(error)
     # The largest go first, so that no worker is left alone with one at the end.
     order = sorted(pending, key=pending.__getitem__, reverse=True)
-    cores = _cores_for_each([pending[video] for video in order], worker_count(jobs))
+    cores = _cores_for_each([pending[video] for video in order], 1 if has_cluster() else worker_count(jobs))
     measured = parallel_map(
         partial(_measure, root=root),
         list(zip(order, cores, strict=True)),

@@ -1,7 +1,7 @@
 """`icare-cnn-lstm`: whether an activation was liked, by a vote of its one-second segments."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeAlias
@@ -27,7 +27,7 @@ from dembench.baselines.training.model import Count, DeepBaseline, Patience
 from dembench.baselines.voting import majority_vote
 from dembench.core.arrays import Integers
 from dembench.core.errors import InputError, examples
-from dembench.core.model import Case, LabelledCases
+from dembench.core.model import Case
 
 Size: TypeAlias = Annotated[int, Field(ge=1, le=4096)]
 ByBranch: TypeAlias = tuple[Size, Size, Size]  # video, ComParE, DeepSpectrum
@@ -57,9 +57,9 @@ class IcareCnnLstm(DeepBaseline[Segments]):
         state = {name: value for name, value in super().__getstate__().items() if name != "_store"}
         return state | {"_absent": {}, "_errors": {}, "_crashed": []}
 
-    def fit(self, train: LabelledCases, validation: LabelledCases) -> None:
+    def _choose_inputs(self, stream_sets: Sequence[Collection[str]]) -> None:
         names = [name for names in BRANCHES.values() for name in names if name not in self.without]
-        self.sources = choose_sources(train.stream_sets, names, self.source)
+        self.sources = choose_sources(stream_sets, names, self.source)
         if not self.sources:
             raise InputError(
                 "icare-cnn-lstm finds nothing to read. It needs video, sound, landmarks, or the files of "
@@ -74,7 +74,6 @@ class IcareCnnLstm(DeepBaseline[Segments]):
         self._errors: dict[str, None] = {}
         self._crashed: list[tuple[Case, str]] = []
         vars(self).pop("_store", None)
-        super().fit(train, validation)
 
     def predict(self, cases: Sequence[Case]) -> Integers:
         decided = np.full(len(cases), self._shares.argmax())

@@ -1,6 +1,6 @@
 """`au-svm`: an SVM on the action units' means and variances in each segment, and a vote of the segments."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
@@ -47,9 +47,6 @@ class AuSvm(Baseline[Segments]):
     def fit(self, train: LabelledCases, validation: LabelledCases) -> None:
         if len(train.classes) != 2:
             raise InputError("au-svm votes between two classes. Choose a task that has two, with --task.")
-        self._stream = units_stream(train.stream_sets, self.source)
-        source = OPENFACE if self._stream == OPENFACE else "landmarks"
-        self._extraction = Extraction(unit_statistics, source, (self.frames,))
         self._votes: dict[str, tuple[int, int]] = {}
         self._short: list[str] = []
         with _THREADS.limit(limits=1):  # the solver's steps are too small to share
@@ -84,6 +81,11 @@ class AuSvm(Baseline[Segments]):
 
     def _advice(self) -> str:
         return "--set source=mesh estimates them for every recording." * (self._stream == OPENFACE)
+
+    def _choose_inputs(self, stream_sets: Sequence[Collection[str]]) -> None:
+        self._stream = units_stream(stream_sets, self.source)
+        source = OPENFACE if self._stream == OPENFACE else "landmarks"
+        self._extraction = Extraction(unit_statistics, source, (self.frames,))
 
     def _prepare(self, cases: Sequence[Case]) -> None:
         self._extraction.prepare(cases, self.jobs, self.progress)

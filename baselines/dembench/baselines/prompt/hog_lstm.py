@@ -1,6 +1,6 @@
 """`hog-lstm`: an LSTM over the HOG of the aligned face."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -30,10 +30,10 @@ class HogLstm(ClipLstm):
             return "--set source=video extracts it for every recording."
         return "hog-lstm needs a release that was imported with video, frames or .hog files."
 
-    def _extraction_for(self, cases: Sequence[Case]) -> Extraction:
+    def _extraction_for(self, stream_sets: Sequence[Collection[str]]) -> Extraction:
         """OpenFace aligns a face a little differently, so a model reads one kind alone."""
         stored = self.source == "openface" or (
-            self.source == "auto" and any("hog" in c.streams for c in cases)
+            self.source == "auto" and any("hog" in names for names in stream_sets)
         )
         return Extraction(hog_clips, "hog" if stored else "video", (self.frames, self.clips))
 

@@ -1,7 +1,7 @@
 """What `mesh-lstm` and `hog-lstm` share: clips that are read from disk as batches need them."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Annotated, Any, NamedTuple
@@ -18,7 +18,7 @@ from dembench.baselines.training.examples import Examples
 from dembench.baselines.training.model import Count, DeepBaseline
 from dembench.baselines.training.plan import Plan
 from dembench.core.arrays import Floats, Integers
-from dembench.core.model import Case, LabelledCases
+from dembench.core.model import Case
 
 _SAMPLE_FRAMES = 8192
 _BATCH_BYTES = 600e6  # the paper's batch of HOG just fits
@@ -39,8 +39,8 @@ class ClipLstm(DeepBaseline[list[Clip]]):
     jobs: int | None = None
 
     @abstractmethod
-    def _extraction_for(self, cases: Sequence[Case]) -> Extraction:
-        """Given the training set. It gives an array for each clip."""
+    def _extraction_for(self, stream_sets: Sequence[Collection[str]]) -> Extraction:
+        """It gives an array for each clip."""
 
     @abstractmethod
     def _clip(self, case: Case, name: str, extracted: Any) -> Clip: ...
@@ -52,9 +52,8 @@ class ClipLstm(DeepBaseline[list[Clip]]):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_short": []}
 
-    def fit(self, train: LabelledCases, validation: LabelledCases) -> None:
-        self._extraction, self._short = self._extraction_for(train.cases), list[str]()
-        super().fit(train, validation)
+    def _choose_inputs(self, stream_sets: Sequence[Collection[str]]) -> None:
+        self._extraction, self._short = self._extraction_for(stream_sets), list[str]()
 
     def describe(self) -> dict[str, Any]:
         described, batch = super().describe(), self._plan().batch_size

@@ -1,6 +1,6 @@
 """`mesh-lstm`: an LSTM over the principal components of the centred and scaled face mesh."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -32,7 +32,7 @@ class MeshLstm(ClipLstm):
     def _lacking(self) -> str:
         return "face mesh"
 
-    def _extraction_for(self, cases: Sequence[Case]) -> Extraction:
+    def _extraction_for(self, stream_sets: Sequence[Collection[str]]) -> Extraction:
         return Extraction(mesh_rows, "landmarks", (self.frames, self.clips))
 
     def _clip(self, case: Case, name: str, extracted: Any) -> Clip:

@@ -7,7 +7,8 @@ from typing import Any
 
 from dembench.benchmark.evaluation import evaluate
 from dembench.benchmark.reporting.report import Report
-from dembench.benchmark.running.folds import checked_folds, fit_fold, pooled
+from dembench.benchmark.running.fitting import Fitting
+from dembench.benchmark.running.folds import checked_folds, pooled
 from dembench.benchmark.running.models import find_model
 from dembench.benchmark.running.saving import MODELS, PROVENANCE, VALIDATION, Progress
 from dembench.benchmark.scoring import checked_draws
@@ -18,7 +19,6 @@ from dembench.core.folders import output_folder
 from dembench.core.integrity import refuse_changed_streams
 from dembench.core.labels import task_labels
 from dembench.core.predictions import PREDICTIONS
-from dembench.core.progress import progress_bar
 from dembench.core.release import RECORDINGS, Release
 from dembench.core.stored import plain_json, versions, write_document
 
@@ -71,20 +71,8 @@ def run(
 
     folder, optional = Path(out), [VALIDATION, *Report.file_names()]
     with output_folder(folder, "run", (PROVENANCE, PREDICTIONS, MODELS, *optional)):
-        kept, done = Progress(folder, text_sha256(repr(provenance))), []
-        reused = 0
-        with progress_bar("Fitting", len(folds), show=progress) as advance:
-            for number, fold in enumerate(folds):
-                earlier = kept.finished(number)
-                reused += earlier is not None
-                placed = recipe.given(jobs=jobs, progress=progress, workspace=kept.workspace(number))
-                done.append(
-                    earlier
-                    or kept.finish(
-                        number, fit_fold(placed, release, chosen, fold, with_validation=len(folds) == 1)
-                    )
-                )
-                advance()
+        kept = Progress(folder, text_sha256(repr(provenance)))
+        done, reused = Fitting(recipe, release, chosen, kept, len(folds) == 1, jobs, progress).fit(folds)
         predictions = pooled(chosen, [each.predictions(chosen.classes) for each in done])
         report = (
             Report(

@@ -18,8 +18,7 @@ from dembench.core.cache import Arrays, cached
 from dembench.core.errors import InputError
 from dembench.core.extras import needing_extras
 from dembench.core.model import Case
-from dembench.core.parallel import parallel_map, worker_count
-from dembench.core.progress import progress_bar
+from dembench.core.parallel import has_cluster, parallel_map, worker_count
 from dembench.core.stream import Stream
 from dembench.curation.readers.video import windowed_video
 from dembench.curation.tracking.model_files import BODY, MESH, model_bytes
@@ -86,17 +85,11 @@ class Extractor:
             with suppress(InputError):  # it is reported when it is read
                 if not all(file.exists() for file in self._files(*item).values()):
                     pending.append(item)
-        on_gpu = self.weights and find_device(self.device).type != "cpu"
-        count = min(worker_count(jobs), _MOST_JOBS_ON_A_GPU if on_gpu else len(pending))
-        if count > 1:
-            title = "Features" if progress else None
-            lived = parallel_map(self._fill, pending, jobs=count, on_crash=lambda _: False, progress=title)
-            return [item for item, survived in zip(pending, lived, strict=True) if not survived]
-        with progress_bar("Features", len(pending), show=progress and bool(pending)) as advance:
-            for item in pending:
-                self._fill(item)
-                advance()
-        return []
+        if self.weights and not has_cluster() and find_device(self.device).type != "cpu":
+            jobs = min(worker_count(jobs), _MOST_JOBS_ON_A_GPU)
+        title = "Features" if progress else None
+        lived = parallel_map(self._fill, pending, jobs=jobs, on_crash=lambda _: False, progress=title)
+        return [item for item, survived in zip(pending, lived, strict=True) if not survived]
 
     def _fill(self, item: tuple[Case, str]) -> bool:
         with suppress(InputError):
