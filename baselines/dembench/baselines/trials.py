@@ -21,11 +21,11 @@ from dembench.benchmark.reporting.report import Report
 from dembench.benchmark.running.fitting import Fitting
 from dembench.benchmark.running.folds import checked_folds, pooled
 from dembench.benchmark.running.models import find_model
-from dembench.benchmark.running.saving import Finished, Progress
+from dembench.benchmark.running.saving import Finished, Progress, resume_key
 from dembench.benchmark.scoring import checked_draws
 from dembench.benchmark.settings import RESAMPLES, ScoreSettings
 from dembench.core.errors import InputError
-from dembench.core.files import PathLike, sha256, text_sha256, write_text
+from dembench.core.files import PathLike, sha256, write_text
 from dembench.core.folders import WORK_FOLDER, output_folder
 from dembench.core.integrity import refuse_changed_streams
 from dembench.core.labels import task_labels
@@ -138,7 +138,7 @@ class Study:
         inputs = sha256(self.release.root / RECORDINGS), self.release.manifest.checksums, chosen.digest
         code = recipe.name, recipe.code, versions("numpy", "scipy", "scikit-learn")
         values = plain_json(recipe.settings)
-        key = text_sha256(repr((inputs, code, values)))
+        key = resume_key((inputs, code), recipe.settings)
         kept = Progress(self.out / WORK_FOLDER / "trials" / key[:24], key)
         done, _ = Fitting(recipe, self.release, chosen, kept, True, self.jobs, self.progress).fit(folds)
         return Trial(self, chosen, values, tuple(done), tuple(map(kept.model_file, range(len(folds)))))

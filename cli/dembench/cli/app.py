@@ -22,6 +22,7 @@ from dembench.cli import (
     view_command,
 )
 from dembench.cli.output import show_json, warn
+from dembench.core.disk import disk_is_full
 from dembench.core.errors import DembenchError
 
 app = click.Group(
@@ -74,7 +75,12 @@ def main() -> None:
         _fail(str(error), error.exit_code)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        _fail(f"{place}{error.strerror or error}. Check the path, its permissions and the free space.", 2)
+        fix = (
+            "Make room there, and run the same command again to carry on."
+            if disk_is_full(error)
+            else "Check the path and its permissions."
+        )
+        _fail(f"{place}{error.strerror or error}. {fix}", 2)
 
 
 def _fail(message: str, exit_code: int) -> None:

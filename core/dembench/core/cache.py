@@ -4,6 +4,8 @@ import json
 import shutil
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -46,16 +48,31 @@ def file_stamp(path: Path) -> tuple[int, int]:
 
 def cached(path: Path, compute: Callable[[], Arrays]) -> Arrays:
     """What `compute` returned before, with large arrays memory-mapped. A damaged file is made again."""
-    try:
-        return _load(path)
-    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
-        arrays = compute()
-    try:
+    with suppress(OSError):
+        if is_whole(path):
+            return _load(path)
+    arrays = compute()
+    with suppress(OSError):  # a release may be read-only or its disk full, and the result is no less right
         with atomic_writer(path) as file:
             np.savez(file, allow_pickle=False, **arrays)
-    except OSError:  # a release may be read-only, and the result is no less right
-        return arrays
-    return _load(path)
+        return _load(path)
+    return arrays
+
+
+def is_whole(archive: Path) -> bool:
+    """Whether an .npz file is there and passes its checksums, which reading by memory map would skip."""
+    try:
+        return _passes_checksums(archive, file_stamp(archive))
+    except Exception:  # zipfile fails on a damaged header in many ways
+        return False
+
+
+@lru_cache(2**16)
+def _passes_checksums(archive: Path, stamp: object) -> bool:
+    with zipfile.ZipFile(archive) as opened:
+        # We write no comments. One is a damaged length that has swallowed the members after it.
+        members = opened.infolist()
+        return not any(each.comment for each in members) and opened.testzip() is None
 
 
 def _load(path: Path) -> Arrays:

@@ -3,12 +3,15 @@
 import hashlib
 import json
 import os
-import secrets
+import socket
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
+from filelock import lock_descriptor
+
+from dembench.core.disk import disk_is_full
 from dembench.core.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -22,20 +25,63 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write instead.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL_SUFFIX}")
+    partial, file = _partial_for(path)
     try:
-        with partial.open("x+b") as file:
+        with file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+            if os.name == "nt":  # it renames no open file, so neither one that another writer has taken over
+                file.close()
+            partial.replace(path)
+    except BaseException as error:
+        _remove_abandoned(partial)
+        if isinstance(error, OSError) and disk_is_full(error):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+
+
+def _partial_for(path: Path) -> tuple[Path, BinaryIO]:
+    """A new file, locked while it is open. It replaces any that a killed writer of `path` left."""
+    stem = text_sha256(ascii((socket.gethostname(), path.name)))[:16]  # locks may not reach other machines
+    number = 0
+    while True:
+        partial = path.with_name(f".{stem}-{number}{PARTIAL_SUFFIX}")
+        _remove_abandoned(partial)
+        with suppress(FileExistsError):
+            file = partial.open("x+b")
+            if _claim(partial, file) is not False:
+                return partial, file
+            file.close()
+        number += 1
+
+
+def _remove_abandoned(partial: Path) -> None:
+    with suppress(OSError), partial.open("r+b") as file:
+        if _claim(partial, file):
+            if os.name == "nt":
+                file.close()
+            partial.unlink()
+
+
+def _claim(partial: Path, file: BinaryIO) -> bool | None:
+    """Whether `file` is now locked and still has that name. None on a file system without locks."""
+    try:
+        locked = lock_descriptor(file.fileno(), blocking=False)
+        return locked and os.path.samestat(os.fstat(file.fileno()), partial.lstat())
+    except FileNotFoundError:
+        return False
+    except OSError:
+        return None
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic_writer(path) as file:
+        file.write(content)
 
 
 def write_text(path: Path, text: str) -> None:
-    with atomic_writer(path) as file:
-        file.write(text.encode())
+    write_bytes(path, text.encode())
 
 
 def to_json(document: object) -> str:

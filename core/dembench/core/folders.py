@@ -6,10 +6,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from dembench.core.committing import WORK_FOLDER as WORK_FOLDER
+from dembench.core.committing import clear_scratch, finish_commit
 from dembench.core.errors import InputError
+from dembench.core.files import write_text
 from dembench.core.stored import refuse_newer_format
-
-WORK_FOLDER = ".dembench"
 
 
 @contextmanager
@@ -21,6 +22,7 @@ def output_folder(folder: Path, kind: str, names: Sequence[str]) -> Iterator[Non
     """
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file. Name a folder for the {kind}.")
+    finish_commit(folder)
     if names:
         refuse_newer_format(folder / names[0])
     work = folder / WORK_FOLDER
@@ -37,11 +39,15 @@ def output_folder(folder: Path, kind: str, names: Sequence[str]) -> Iterator[Non
     except Timeout:
         raise InputError(f"Another dembench command is writing to {folder}. Wait for it to end.") from None
     with held:
-        mark.touch()
-        (work / ".gitignore").write_text("*\n")
+        finish_commit(folder)  # of a writer that was killed a moment ago
+        clear_scratch(folder)
         try:
+            mark.touch()
+            if not (ignore := work / ".gitignore").is_file() or ignore.read_bytes() != b"*\n":
+                write_text(ignore, "*\n")
             yield
         finally:
+            clear_scratch(folder)
             if not any((folder / name).exists() for name in names):
                 mark.unlink(missing_ok=True)
 

@@ -10,12 +10,14 @@ from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
 
+from dembench.core.cache import file_stamp
 from dembench.core.capture import PICTURE_FACTS, picture_facts
 from dembench.core.classes import name_key
+from dembench.core.committing import commit, finish_commit
 from dembench.core.errors import InputError, examples, suggestion
-from dembench.core.files import PathLike, atomic_writer, read_text, sha256, to_json_lines
+from dembench.core.files import PathLike, read_text, sha256, to_json_lines
 from dembench.core.model import Case
-from dembench.core.stored import document_text, parse, read_document, write_document
+from dembench.core.stored import document_text, parse, read_document
 from dembench.core.stream import Span, StreamFile
 from dembench.core.task import ROLES, HeldOut, Role, Task
 
@@ -124,12 +126,17 @@ class Release:
     @classmethod
     def open(cls, folder: PathLike) -> "Release":
         root = Path(folder)
+        finish_commit(root)
         if not (root / MANIFEST).is_file():
             raise InputError(
                 f"{root} is not a release: it has no {MANIFEST}. "
                 "Make one with `dembench curate` or `dembench import`."
             )
-        return cls(root, read_document(root / MANIFEST, Manifest), _read_lines(root / RECORDINGS, Recording))
+        stamp, manifest = file_stamp(root / MANIFEST), read_document(root / MANIFEST, Manifest)
+        recordings = _read_lines(root / RECORDINGS, Recording)
+        finish_commit(root)
+        rewritten_meanwhile = file_stamp(root / MANIFEST) != stamp
+        return cls.open(root) if rewritten_meanwhile else cls(root, manifest, recordings)
 
     @cached_property
     def ties(self) -> tuple[Tie, ...]:
@@ -235,16 +242,18 @@ def write_release(
     tasks: Sequence[Task],
     ties: Sequence[Tie],
     documents: Mapping[str, bytes],
+    dropped: Collection[str] = (),
 ) -> Release:
-    """Write the tables and documents, then the manifest with their checksums added to its own."""
+    """Write the tables, the documents and the manifest as one, with their checksums added to its own.
+
+    `dropped` are files of the version before that go in the same step.
+    """
     files = {RECORDINGS: to_json_lines(recordings).encode(), TIES: to_json_lines(ties).encode(), **documents}
     for task in tasks:
         files[f"{TASKS}/{task.name}.json"] = document_text(task.to_dict()).encode()
-    for name, content in files.items():
-        with atomic_writer(root / name) as file:
-            file.write(content)
     checksums = manifest.checksums | {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-    write_document(root / MANIFEST, asdict(manifest) | {"checksums": dict(sorted(checksums.items()))})
+    record = document_text(asdict(manifest) | {"checksums": dict(sorted(checksums.items()))})
+    commit(root, {**dict.fromkeys(dropped), **files, MANIFEST: record})
     return Release.open(root)
 
 

@@ -10,9 +10,10 @@ from typing import Any, TypeVar
 from pydantic import TypeAdapter, ValidationError
 
 from dembench.core.errors import InputError
-from dembench.core.files import read_text, to_json, write_text
+from dembench.core.files import read_text, text_sha256, to_json, write_text
 
 FORMAT_VERSION = 1
+_CHECKSUM = "note_sha256"
 
 T = TypeVar("T")
 
@@ -30,19 +31,39 @@ def document_text(content: dict[str, Any]) -> str:
 
 def read_document(path: Path, shape: type[T]) -> T:
     text = read_text(path)
-    if _supported_version(path, text) is None:
+    if supported_version(path, text) is None:
         raise _damaged(str(path), "it is not a JSON object with a format_version")
     document: T = parse(text, _adapter(shape), str(path))
     return document
 
 
+def write_note(path: Path, content: dict[str, Any]) -> None:
+    write_text(path, note_text(content))
+
+
+def note_text(content: dict[str, Any]) -> str:
+    """A note is a document that only saves work, and has a checksum."""
+    return document_text({_CHECKSUM: text_sha256(json.dumps(content)), **content})
+
+
+def read_note(path: Path, shape: type[T]) -> T | None:
+    """None if it is missing or damaged, so that the work is done again."""
+    try:
+        note, content = read_document(path, shape), json.loads(read_text(path))
+    except InputError:
+        return None
+    del content["format_version"]
+    stated = content.pop(_CHECKSUM, None)  # the first notes had none
+    return note if stated in (None, text_sha256(json.dumps(content))) else None
+
+
 def refuse_newer_format(path: Path) -> None:
     """A damaged document may be written over, but not one that a later dembench wrote."""
     if path.is_file():
-        _supported_version(path, path.read_bytes())
+        supported_version(path, path.read_bytes())
 
 
-def _supported_version(path: Path, content: str | bytes) -> object:
+def supported_version(path: Path | str, content: str | bytes) -> object:
     """The document's format version, or None if it states none. A newer one than ours is an error."""
     try:
         found = json.loads(content)["format_version"]

@@ -1,17 +1,17 @@
 """What a new version of a release takes over from earlier ones."""
 
-import shutil
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dembench.core.errors import InputError
+from dembench.core.files import read_text
 from dembench.core.integrity import own_files
 from dembench.core.release import MANIFEST, Manifest, Recording, Release, Tie
 from dembench.core.stored import read_document, refuse_newer_format
 from dembench.core.task import Role
-from dembench.curation.releasing.pseudonyms import KEY
+from dembench.curation.releasing.pseudonyms import KEY, keep_key
 from dembench.curation.releasing.writing import stream_checksums
 
 _SEEN_IN_VIDEO = ("copy", "duplicate", "face")
@@ -47,8 +47,7 @@ class Earlier:
         """So that published versions give a person the same pseudonym."""
         for key in (folder / KEY for folder in self.folders[1:]):
             if key.is_file() and not (root / KEY).exists():
-                (root / KEY).parent.mkdir(exist_ok=True)
-                shutil.copy(key, root / KEY)
+                keep_key(root, read_text(key))
 
     @property
     def last(self) -> Release | None:

@@ -1,18 +1,20 @@
 """A board: a git folder that says what to predict and holds the entries. It holds no label."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, TypeAlias
 
 from pydantic import Field
 
+from dembench.core.committing import finish_commit
 from dembench.core.errors import InputError, suggestion
 from dembench.core.files import PathLike, write_text
 from dembench.core.folders import output_folder
 from dembench.core.predictions import PREDICTIONS
-from dembench.core.stored import read_document, write_document
-from dembench.leaderboards.private import Private, RestrictedIds
+from dembench.core.stored import document_text, read_document
+from dembench.leaderboards.private import Private, RestrictedIds, ids_file
 from dembench.leaderboards.settings import BoardSettings
 
 BOARD, ENTRIES = "board.json", "entries"
@@ -62,6 +64,7 @@ class Board:
     @classmethod
     def open(cls, folder: PathLike) -> "Board":
         root = Path(folder)
+        finish_commit(root)
         if not (root / BOARD).is_file():
             raise InputError(
                 f"{root} is not a board: it has no {BOARD}. Make one with `dembench leaderboard init`."
@@ -88,13 +91,21 @@ class Board:
         tasks = [asdict(replace(task, ids=(), final=()) if task.restricted else task) for task in self.tasks]
         return {"title": self.title, "settings": self.settings.model_dump(), "tasks": tasks}
 
-    def save(self) -> None:
+    def files(self) -> dict[str, str]:
+        """By path within the board."""
         restricted = [task for task in self.tasks if task.restricted]
-        self.private.keep_ids({task.name: RestrictedIds(task.ids, task.final) for task in restricted})
-        ignored = (f"/*/{task.name}/{PREDICTIONS}\n" for task in restricted)
+        ids = ids_file({task.name: RestrictedIds(task.ids, task.final) for task in restricted})
+        return ids | {BOARD: document_text(self.to_dict())}
+
+    def keep_restricted_out_of_git(self) -> None:
+        ignored = (f"/*/{task.name}/{PREDICTIONS}\n" for task in self.tasks if task.restricted)
         write_text(self.root / ENTRIES / ".gitignore", "".join(ignored))
-        write_document(self.root / BOARD, self.to_dict())
 
 
-def writing_to(root: Path) -> AbstractContextManager[None]:
-    return output_folder(root, "board", (BOARD, ENTRIES))
+@contextmanager
+def writing_to(board: Board) -> Iterator[None]:
+    """Hold a board, provided that it is still as it was read. A new one has no tasks yet."""
+    with output_folder(board.root, "board", (BOARD, ENTRIES)):
+        if (board.root / BOARD).is_file() and Board.open(board.root) != board:
+            raise InputError(f"Another dembench command has just changed {board.root}. Run this one again.")
+        yield

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from dembench.core.files import read_text, write_text
-from dembench.core.stored import read_document, write_document
+from dembench.core.stored import document_text, read_document
 
 PRIVATE = "private"
 _KEY, _PLACES, _IDS = "key.txt", "places.json", "ids.json"
@@ -56,12 +56,13 @@ class Private:
     def places(self) -> dict[str, Places]:
         return read_document(self.path(_PLACES), _PlacesByTask).tasks if self.path(_PLACES).is_file() else {}
 
-    def keep_places(self, task: str, places: Places) -> None:
-        write_document(self.path(_PLACES), asdict(_PlacesByTask(self.places() | {task: places})))
+    def places_file(self, task: str, places: Places) -> dict[str, str]:
+        """By its path within the board, with this task's places changed."""
+        return {f"{PRIVATE}/{_PLACES}": document_text(asdict(_PlacesByTask(self.places() | {task: places})))}
 
     def restricted_ids(self) -> dict[str, RestrictedIds]:
         return read_document(self.path(_IDS), _IdsByTask).tasks if self.path(_IDS).is_file() else {}
 
-    def keep_ids(self, tasks: Mapping[str, RestrictedIds]) -> None:
-        if tasks:
-            write_document(self.path(_IDS), asdict(_IdsByTask(dict(tasks))))
+
+def ids_file(tasks: Mapping[str, RestrictedIds]) -> dict[str, str]:
+    return {f"{PRIVATE}/{_IDS}": document_text(asdict(_IdsByTask(dict(tasks))))} if tasks else {}

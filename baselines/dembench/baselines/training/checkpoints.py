@@ -1,6 +1,7 @@
 """A training run's whole state, which can be saved after any step and taken up exactly there."""
 
 import json
+import zlib
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 
 from dembench.baselines.training.devices import generator
 from dembench.baselines.training.plan import Epoch
-from dembench.core.files import atomic_writer
+from dembench.core.files import write_bytes
 from dembench.core.stored import FORMAT_VERSION
 
 
@@ -48,20 +49,24 @@ class State:
         }
         place = {"step": self.step, "best_epoch": self.best_epoch, "history": list(map(asdict, self.history))}
         metadata = {"format_version": str(FORMAT_VERSION), "place": json.dumps(place)}
-        with atomic_writer(path) as file:
-            file.write(safetensors.torch.save(tensors, metadata))
+        metadata["crc32"] = _checksum(metadata["place"], tensors)
+        write_bytes(path, safetensors.torch.save(tensors, metadata))
 
     def restore(self, path: Path) -> None:
         """A missing or damaged file leaves the state at the start, from where training gives the same."""
-        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
         try:
             with safetensors.safe_open(path, "pt") as file:
-                place = json.loads(file.metadata()["place"])
-                for key in file.offset_keys():
-                    part, _, name = key.partition("/")
-                    parts[part][name] = file.get_tensor(key).clone()  # lets go of the file
+                metadata = file.metadata() or {}
+                tensors = {key: file.get_tensor(key).clone() for key in file.offset_keys()}  # off the file
         except (OSError, safetensors.SafetensorError):
             return
+        if metadata.get("crc32") != _checksum(metadata.get("place", ""), tensors):
+            return
+        place = json.loads(metadata["place"])
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for key, tensor in tensors.items():
+            part, _, name = key.partition("/")
+            parts[part][name] = tensor
         self.network.load_state_dict(parts["network"])
         parameters = self.optimiser.param_groups[0]["params"]
         moments = {
@@ -74,6 +79,15 @@ class State:
         generator(self.totals.device).set_state(parts["loop"]["random"])
         self.step, self.best_epoch, self.best = place["step"], place["best_epoch"], parts["best"]
         self.history = [Epoch(**epoch) for epoch in place["history"]]
+
+
+def _checksum(place: str, tensors: dict[str, Tensor]) -> str:
+    """The format has none of its own."""
+    crc = zlib.crc32(place.encode())
+    for name, tensor in sorted(tensors.items()):
+        crc = zlib.crc32(f"{name} {tensor.dtype} {tuple(tensor.shape)}".encode(), crc)
+        crc = zlib.crc32(tensor.reshape(-1).view(torch.uint8).numpy().data, crc)
+    return str(crc)
 
 
 def _laid_out_like(parameter: Tensor, moment: Tensor) -> Tensor:

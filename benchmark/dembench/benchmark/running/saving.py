@@ -2,7 +2,8 @@
 
 import pickle
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,15 @@ import numpy as np
 
 from dembench.benchmark.running.folds import Fitted
 from dembench.benchmark.running.models import search_working_folder
+from dembench.core.cache import file_stamp
+from dembench.core.committing import Changes, commit, finish_commit
 from dembench.core.errors import InputError
 from dembench.core.extras import needing_extras
-from dembench.core.files import PathLike, atomic_writer, sha256
+from dembench.core.files import PathLike, atomic_writer, sha256, text_sha256
 from dembench.core.folders import WORK_FOLDER
 from dembench.core.model import Model
 from dembench.core.predictions import Predictions
-from dembench.core.stored import plain_json, read_document, write_document
+from dembench.core.stored import plain_json, read_document, read_note, write_note
 
 MODELS, PROVENANCE, VALIDATION = "models", "run.json", "validation.csv"
 
@@ -42,6 +45,21 @@ class Finished:
         )
 
 
+def resume_key(inputs: object, settings: dict[str, Any]) -> str:
+    """Changes with these, and with each file that a setting names, such as a network's weights."""
+    return text_sha256(repr((inputs, plain_json(settings), list(_stamps(settings)))))
+
+
+def _stamps(setting: object) -> Iterator[tuple[int, int]]:
+    if isinstance(setting, dict | list | tuple):
+        for each in setting.values() if isinstance(setting, dict) else setting:
+            yield from _stamps(each)
+    elif isinstance(setting, str | Path):
+        with suppress(OSError, ValueError, RuntimeError):  # most text is no path
+            if (path := Path(setting).expanduser()).is_file():
+                yield file_stamp(path)
+
+
 class Progress:
     """The finished folds of a run that has not ended. Those of any other run are dropped."""
 
@@ -58,13 +76,9 @@ class Progress:
         return self._folder / _file(fold)
 
     def finished(self, fold: int) -> Finished | None:
-        try:
-            done = read_document(self._folder / f"{fold}.json", Finished)
-            return (
-                done if done.model_checksum in (None, *map(sha256, self._folder.glob(_file(fold)))) else None
-            )
-        except InputError:
-            return None
+        done = read_note(self._folder / f"{fold}.json", Finished)
+        whole = done and done.model_checksum in (None, *map(sha256, self._folder.glob(_file(fold))))
+        return done if whole else None
 
     def finish(self, fold: int, fitted: Fitted) -> Finished:
         description, checksum = plain_json(fitted.description), None
@@ -89,9 +103,20 @@ class Progress:
             description,
             checksum,
         )
-        write_document(self._folder / f"{fold}.json", asdict(done))
+        write_note(self._folder / f"{fold}.json", asdict(done))
         shutil.rmtree(self.workspace(fold), ignore_errors=True)
         return done
+
+    def publish(self, folds: Sequence[Finished], files: Changes) -> None:
+        """Replace the last run's models with these, and make the other changes, as one step."""
+        old = {f"{MODELS}/{path.name}": None for path in (self._run / MODELS).glob("fold-*.pkl")}
+        new = {
+            f"{MODELS}/{_file(at)}": self.model_file(at)
+            for at, done in enumerate(folds)
+            if done.model_checksum
+        }
+        commit(self._run, {**old, **new, **files})
+        shutil.rmtree(self._folder)
 
     def publish_models(self, folds: Sequence[Finished]) -> None:
         """Replace the last run's models with these."""
@@ -114,6 +139,7 @@ class Saved:
 
 def load_model(run: PathLike, fold: int = 0) -> Model:
     """The model that a run fitted on one fold. It is a pickle, so load only runs that you trust."""
+    finish_commit(Path(run))
     checksums, path = read_document(Path(run) / PROVENANCE, Saved).models, Path(run) / MODELS / _file(fold)
     if not 0 <= fold < len(checksums) or not path.is_file() or sha256(path) != checksums[fold]:
         raise InputError(f"{path} is missing, or is not the model of that run. Run the model again.")

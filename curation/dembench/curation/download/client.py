@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr
@@ -14,6 +15,7 @@ from yt_dlp import YoutubeDL
 from yt_dlp.cookies import YoutubeDLCookieJar
 from yt_dlp.networking.exceptions import HTTPError
 
+from dembench.core.disk import FULL
 from dembench.core.errors import InputError
 from dembench.core.files import read_text, text_sha256
 from dembench.curation.download.failures import Failure, classify
@@ -126,11 +128,10 @@ class Client(YoutubeDL):  # type: ignore[misc]
                 pieces[0].replace(target)
             else:
                 merge(pieces[0], pieces[1], target)
-        except (VideoError, av.FFmpegError):
+        except (VideoError, av.FFmpegError):  # a full disk is neither, so then the pieces stay
+            _remove(pieces)
             raise LinkFailed(Failure("temporary", "its picture or sound arrived damaged")) from None
-        finally:
-            for piece in pieces:
-                piece.unlink(missing_ok=True)
+        _remove(pieces)
 
     def _watch_transfer(self, progress: dict[str, Any]) -> None:
         if self._pacer.stop.is_set():
@@ -146,12 +147,20 @@ class Client(YoutubeDL):  # type: ignore[misc]
             raise
         except Exception as error:  # an extractor meets strange pages, and can raise anything
             message = re.sub(r"https?://\S+", "", str(error))  # words in a URL say nothing about the error
+            for code in FULL:
+                if f"[Errno {code}]" in message:
+                    raise OSError(code, os.strerror(code)) from None
             if "unable to write data" in message or "unable to open for writing" in message:
                 raise OSError(message.removeprefix("ERROR: ")) from None
             failure = classify(message, self._status if "HTTP Error" in message else None)
             if self._transferring and failure.code == "gone":  # the page is there, so its link has expired
                 failure = Failure("temporary", failure.detail, retry_now=True)
             raise LinkFailed(failure) from None
+
+
+def _remove(pieces: list[Path]) -> None:
+    for piece in pieces:
+        piece.unlink(missing_ok=True)
 
 
 def page_facts(info: dict[str, Any]) -> dict[str, str]:

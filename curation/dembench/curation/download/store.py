@@ -6,10 +6,9 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from dembench.core.errors import InputError
 from dembench.core.files import text_sha256
 from dembench.core.folders import WORK_FOLDER
-from dembench.core.stored import read_document, write_document
+from dembench.core.stored import read_note, write_note
 from dembench.curation.download.failures import RETRIED_BY_A_RERUN, Failure
 from dembench.curation.download.links import Link
 
@@ -20,6 +19,7 @@ class Outcome:
     facts: dict[str, str] = field(default_factory=dict)
     cookies: str = ""  # a hash of those that were sent
     not_before: float = 0  # the Unix time until which the host asked to be left alone
+    cut_short: bool = False  # the video stays for the spans that it holds, until a rerun gets a new one
 
     @property
     def is_resting(self) -> bool:
@@ -38,23 +38,25 @@ class Downloads:
         return self._root / text_sha256(link.url)[:24] / "video"
 
     def outcome(self, link: Link) -> Outcome | None:
-        try:
-            return read_document(self.video(link).with_name("outcome.json"), Outcome)
-        except InputError:
-            return None
+        return read_note(self.video(link).with_name("outcome.json"), Outcome)
 
     def record(self, link: Link, outcome: Outcome) -> None:
-        write_document(self.video(link).with_name("outcome.json"), asdict(outcome))
+        write_note(self.video(link).with_name("outcome.json"), asdict(outcome))
 
     def settled(self, link: Link, cookies: str, *, retry_all: bool) -> Outcome | None:
         """The last outcome, unless asking again can give a better one."""
         last = self.outcome(link)
         if last is None or last.failure is None:
-            return last if self.video(link).is_file() else None
+            return last if last and not last.cut_short and self.video(link).is_file() else None
         if last.is_resting:
             return last
         new_account = last.failure.code == "private" and cookies not in ("", last.cookies)
         return None if retry_all or new_account or last.failure.code in RETRIED_BY_A_RERUN else last
+
+    def half(self, link: Link) -> Outcome | None:
+        """The last outcome, if it left a video that is cut short."""
+        last = self.outcome(link)
+        return last if last and last.cut_short and self.video(link).is_file() else None
 
     def remove(self, link: Link) -> None:
         shutil.rmtree(self.video(link).parent, ignore_errors=True)

@@ -8,12 +8,13 @@ from urllib.parse import quote
 
 import av
 
+from dembench.core.committing import commit, scratch_folder
 from dembench.core.errors import InputError
 from dembench.core.files import PathLike, text_sha256
 from dembench.core.folders import output_folder
 from dembench.core.parallel import parallel_map
 from dembench.core.release import Release
-from dembench.core.stored import write_document
+from dembench.core.stored import document_text
 from dembench.curation.local import Local
 from dembench.curation.video.export import export_span
 from dembench.curation.video.faults import VideoError
@@ -48,20 +49,24 @@ def export_clips(
         targets[key] = folder / _CLIPS / f"{quote(key, safe='@')[:100].lstrip('.-')}-{made_from}.mp4"
     with output_folder(folder, "export", (_INDEX, _CLIPS)):
         missing = {key: path for key, path in targets.items() if not path.exists()}
-        failed = export_rows(opened, missing, lossless=lossless, jobs=jobs, progress=progress)
+        failed = export_rows(opened, missing, folder, lossless=lossless, jobs=jobs, progress=progress)
         files = {key: path for key, path in targets.items() if key not in failed}
-        for stale in set((folder / _CLIPS).glob(f"*-{'[0-9a-f]' * 8}.mp4")) - set(files.values()):
-            stale.unlink()
-        write_document(
-            folder / _INDEX, {"files": {key: f"{_CLIPS}/{path.name}" for key, path in files.items()}}
-        )
+        stale = set((folder / _CLIPS).glob(f"*-{'[0-9a-f]' * 8}.mp4")) - set(files.values())
+        index = document_text({"files": {key: f"{_CLIPS}/{path.name}" for key, path in files.items()}})
+        commit(folder, {**dict.fromkeys(f"{_CLIPS}/{path.name}" for path in stale), _INDEX: index})
     return Export(files, failed)
 
 
 def export_rows(
-    release: Release, targets: Mapping[str, Path], *, lossless: bool, jobs: int | None, progress: bool
+    release: Release,
+    targets: Mapping[str, Path],
+    held: Path,
+    *,
+    lossless: bool,
+    jobs: int | None,
+    progress: bool,
 ) -> dict[str, str]:
-    """Write recordings to the paths given by id, and say why for those that fail."""
+    """Write recordings to the paths given by id, within the `held` folder. Say why for those that fail."""
     paths, rows = Local.read(release.root).videos, release.kept
     fps = release.manifest.settings.get("folder_fps", FOLDER_FPS)
     known = [key for key in targets if key in paths]
@@ -74,7 +79,7 @@ def export_rows(
         for key in known
     ]
     whys = parallel_map(
-        partial(_export, lossless=lossless),
+        partial(_export, scratch=scratch_folder(held).absolute(), lossless=lossless),
         work,
         jobs=jobs,
         on_crash=lambda _: "Decoding it crashed the worker.",
@@ -85,10 +90,13 @@ def export_rows(
     return {key: why for key, why in results.items() if why}
 
 
-def _export(job: tuple[Video, Path, float], lossless: bool) -> str:
+def _export(job: tuple[Video, Path, float], scratch: Path, lossless: bool) -> str:
+    """A file gets its name only once its frames have been counted, since a rerun trusts that name."""
     video, target, frames = job
     try:
-        if export_span(video, target, lossless=lossless) == frames:
+        if export_span(video, scratch / target.name, lossless=lossless) == frames:
+            target.parent.mkdir(exist_ok=True)
+            (scratch / target.name).replace(target)
             return ""
     except VideoError as error:
         return error.reason
@@ -96,5 +104,4 @@ def _export(job: tuple[Video, Path, float], lossless: bool) -> str:
         if isinstance(error, OSError):
             raise
         return f"It cannot be encoded: {error.strerror}."
-    target.unlink()
     return "Its video has changed. Run `dembench curate` again."

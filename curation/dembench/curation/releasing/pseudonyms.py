@@ -13,10 +13,14 @@ IDS, TEST_LABELS = PRIVATE_TABLES = "private/ids.jsonl", "private/test-labels.js
 UPLOAD = f"{WORK_FOLDER}/upload"
 
 
+def keep_key(root: Path, key: str) -> None:
+    write_text((root / KEY).with_name(".gitignore"), "*\n")
+    write_text(root / KEY, key)
+
+
 def pseudonyms(root: Path) -> Callable[[str, str], str]:
     """A function from a letter and a name to that letter and twelve hexadecimal digits."""
     if not (root / KEY).is_file():
-        write_text((root / KEY).with_name(".gitignore"), "*\n")
-        write_text(root / KEY, secrets.token_hex(32) + "\n")
+        keep_key(root, secrets.token_hex(32) + "\n")
     key = read_text(root / KEY).strip().encode()
     return lambda letter, name: letter + hmac.new(key, f"{letter} {name}".encode(), "sha256").hexdigest()[:12]

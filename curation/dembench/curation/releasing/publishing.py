@@ -8,6 +8,7 @@ from typing import Literal
 from huggingface_hub import HfApi
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
+from dembench.core.disk import disk_is_full
 from dembench.core.errors import CheckFailed, DembenchError, InputError
 from dembench.core.files import PathLike, read_text, text_sha256, write_text
 from dembench.core.folders import output_folder
@@ -72,20 +73,16 @@ def publish(
         )
         url = None
         if repo and not dry_run:
-            # What each repository has been shown. Without a note, its history may hold any label.
-            note = root / SENT / text_sha256(repo)[:24]
-            sent = set(read_text(note).splitlines()) if note.is_file() else {"test labels"}
-            takes_back = not sent <= redaction.shown or (root / WITHDRAWN).exists()
             try:
                 with hub(endpoint) as api:
-                    url = _upload(api, staged, repo, public, history, takes_back)
+                    url = _upload(api, root, staged, redaction.shown, repo, public, history)
             except HUB_ERRORS as error:
+                if disk_is_full(error):
+                    raise
                 raise DembenchError(
                     f"The upload to {repo} failed: {' '.join(str(error).split())[:300]} "
                     "Check the connection and `hf auth login`, and run the same command again."
                 ) from None
-            shown = redaction.shown | (sent if note.is_file() and history != "squash" else set())
-            write_text(note, "\n".join(sorted(shown)))
     files = {name: (staged.root / name).stat().st_size for name in (MANIFEST, *staged.manifest.checksums)}
     return Publication(url, not public, staged.root, files, root / TEST_LABELS)
 
@@ -103,8 +100,12 @@ def _refuse_unfit(release: Release, allow_unchecked_faces: bool) -> None:
 
 
 def _upload(
-    api: HfApi, staged: Release, repo: str, public: bool, history: History | None, takes_back: bool
+    api: HfApi, root: Path, staged: Release, shown: set[str], repo: str, public: bool, history: History | None
 ) -> str:
+    # What each repository has been shown. Without a note, its history may hold any label.
+    note = root / SENT / text_sha256(repo)[:24]
+    sent = set(read_text(note).splitlines()) if note.is_file() else {"test labels"}
+    takes_back = not sent <= shown or (root / WITHDRAWN).exists()
     # A repository that exists keeps its visibility, whatever is asked for here.
     created = api.create_repo(repo, repo_type="dataset", private=True, exist_ok=True)
     repo = created.repo_id
@@ -117,6 +118,8 @@ def _upload(
             f"{repo} holds an earlier version, and its history would still show what this one leaves out. "
             "Pass --history squash to erase the earlier versions for good, or --history keep."
         )
+    # Noted first, since an upload may arrive although this process never hears that it did.
+    write_text(note, "\n".join(sorted(shown | sent if has_earlier or note.is_file() else shown)))
     api.upload_folder(
         repo_id=repo,
         repo_type="dataset",
@@ -127,6 +130,7 @@ def _upload(
     )
     if history == "squash":
         api.super_squash_history(repo, repo_type="dataset")
+        write_text(note, "\n".join(sorted(shown)))
     if public and found.private:
         api.update_repo_settings(repo, repo_type="dataset", private=False)
     return str(created)

@@ -1,9 +1,11 @@
 """Putting together the folder that `publish` uploads, and the private tables that lead back from it."""
 
 import shutil
+from dataclasses import replace
 
+from dembench.core.committing import WORK_FOLDER, commit, scratch_folder
 from dembench.core.errors import InputError
-from dembench.core.files import atomic_writer, sha256, to_json_lines, write_text
+from dembench.core.files import sha256, to_json_lines, write_bytes
 from dembench.core.release import Release
 from dembench.curation.releasing.exporting import export_rows
 from dembench.curation.releasing.pseudonyms import IDS, TEST_LABELS, UPLOAD, pseudonyms
@@ -16,9 +18,7 @@ VIDEOS, THUMBNAILS = "videos", "thumbnails"
 
 
 def stage(release: Release, redaction: Redaction, name: str, *, jobs: int | None, progress: bool) -> Release:
-    root, folder = release.root, release.root / UPLOAD
-    if folder.exists():
-        shutil.rmtree(folder)
+    root, folder = release.root, scratch_folder(release.root)
     pseudonym = pseudonyms(root)
     # In the order of the pseudonyms, since that of the ids may follow the labels.
     pairs = sorted(
@@ -33,19 +33,17 @@ def stage(release: Release, redaction: Redaction, name: str, *, jobs: int | None
     shown = [(row, public.id) for row, public in pairs if row.split and not redaction.hides(row)]
     if "video" in redaction.include:
         targets = {row.id: folder / VIDEOS / f"{key}.mp4" for row, key in shown}
-        if failed := export_rows(release, targets, lossless=False, jobs=jobs, progress=progress):
+        if failed := export_rows(release, targets, root, lossless=False, jobs=jobs, progress=progress):
             key, why = next(iter(failed.items()))
             raise InputError(f"The video of {key} cannot be included. {why}")
     for row, key in shown if "thumbnails" in redaction.include else ():
         if not (found := thumbnails(root, row, 1, row.spans)):
             raise InputError(f"{root} has no thumbnail of {row.id}. Run `dembench curate` again.")
-        with atomic_writer(folder / THUMBNAILS / f"{key}.jpg") as file:
-            file.write(found[0][1])
+        write_bytes(folder / THUMBNAILS / f"{key}.jpg", found[0][1])
     for path in [*folder.glob(f"{VIDEOS}/*"), *folder.glob(f"{THUMBNAILS}/*")]:
         checksums[path.relative_to(folder).as_posix()] = sha256(path)
 
     own = ({"id": public.id, "own_id": row.id, "own_subject": row.subject} for row, public in pairs)
-    write_text(root / IDS, to_json_lines(own))
     synthetic = {"synthetic": "true"} if release.manifest.synthetic else {}
     # Groups stand in for subjects, because they are what intervals must resample.
     labels = (
@@ -53,8 +51,10 @@ def stage(release: Release, redaction: Redaction, name: str, *, jobs: int | None
         for row, public in pairs
         if row.split == "test"
     )
-    write_text(root / TEST_LABELS, to_json_lines(labels))
     ids = {row.id: public.id for row, public in pairs}
     manifest = redaction.manifest(release.manifest, name, checksums)
     rows = [public for _, public in pairs]
-    return write_curated(folder, manifest, rows, tasks_on(release, ids), redacted_ties(release, ids), None)
+    copy = write_curated(folder, manifest, rows, tasks_on(release, ids), redacted_ties(release, ids), None)
+    shutil.rmtree(folder / WORK_FOLDER)
+    commit(root, {IDS: to_json_lines(own), TEST_LABELS: to_json_lines(labels), UPLOAD: folder})
+    return replace(copy, root=root / UPLOAD)

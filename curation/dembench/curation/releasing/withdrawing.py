@@ -1,12 +1,13 @@
 """`withdraw`: removing a person from a release, and keeping them out of later versions."""
 
-import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dembench.core.cache import forget_others
 from dembench.core.classes import name_key
+from dembench.core.committing import commit
 from dembench.core.errors import InputError, suggestion
 from dembench.core.files import PathLike
 from dembench.core.folders import output_folder
@@ -63,6 +64,8 @@ def withdraw(release: PathLike, subjects: str | Sequence[str]) -> Withdrawal:
         for row in gone:
             marks |= {subject_mark(row.subject), spelling_mark(row.subject), *row_marks(row)}
         add_withdrawn(ledgers[0], marks)
+        with suppress(OSError):  # a read-only list must not keep them in the release; it is reported below
+            add_withdrawn(ledgers[-1], marks)
 
         ids = {row.id for row in gone}
         rows = [row for row in opened.recordings if row.id not in ids]
@@ -147,7 +150,4 @@ def _remove_files(root: Path, staying: Sequence[Recording], gone: Sequence[Recor
     Downloads(root).keep_only(
         link for row in staying if (link := stored_link(row.source)) and link not in theirs
     )
-    if (root / UPLOAD).exists():
-        shutil.rmtree(root / UPLOAD)
-    for table in PRIVATE_TABLES:
-        (root / table).unlink(missing_ok=True)
+    commit(root, dict.fromkeys((*PRIVATE_TABLES, UPLOAD)))

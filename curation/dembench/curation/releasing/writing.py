@@ -49,13 +49,12 @@ def write_curated(
         documents[REVIEW] = cohort_review_page(root, manifest, rows).encode()
     elif decisions is not None:
         documents[REVIEW] = review_page(root, manifest, rows, ties, decisions).encode()
-    stale: set[str] = set()
+    own: set[str] = set()
     with suppress(InputError):
-        stale = set(read_document(root / MANIFEST, Manifest).checksums)
-    release = write_release(root, manifest, rows, tasks, ties, documents)
-    for path in [*(root / DATA).glob("*.parquet"), *(root / TASKS).glob("*.json")]:
-        if (name := path.relative_to(root).as_posix()) in stale and name not in release.manifest.checksums:
-            path.unlink()
+        own = set(read_document(root / MANIFEST, Manifest).checksums)
+    found = [*(root / DATA).glob("*.parquet"), *(root / TASKS).glob("*.json")]
+    dropped = sorted(own & {path.relative_to(root).as_posix() for path in found})
+    release = write_release(root, manifest, rows, tasks, ties, documents, dropped)
     forget_others(root, (row.id for row in rows), shared=False)
     return release
 

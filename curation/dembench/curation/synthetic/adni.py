@@ -4,7 +4,6 @@ import csv
 import datetime
 import gzip
 import re
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,14 +15,13 @@ import numpy as np
 import pandas as pd
 
 from dembench.core.files import PathLike, atomic_writer, write_text
-from dembench.core.folders import output_folder
 from dembench.core.parallel import parallel_map
 from dembench.core.settings import Settings, check_settings
-from dembench.core.stored import write_document
 from dembench.curation.importing.settings import Modality
 from dembench.curation.synthetic.adni_people import STAGES, Participant, Visit, participants
 from dembench.curation.synthetic.adni_tables import clinical_tables
 from dembench.curation.synthetic.brains import draw_brain
+from dembench.curation.synthetic.cohort_folder import new_cohort
 from dembench.curation.synthetic.limits import check_cohort
 
 _SCANS, _TABLES = "ADNI", "tables"
@@ -70,18 +68,15 @@ def synth_adni(
     people = list(participants(subjects, seed))
     images = list(_images(people, chosen.modality, seed))
     tables = clinical_tables(people, old=chosen.tables == "old") | _image_lists(images, chosen)
-    with output_folder(root, "synthetic cohort", ("synth.json", _SCANS, _TABLES)):
-        stages = {f"I{image.number}": STAGES[image.visit.stage] for image in images}
-        made = {"layout": "adni", "subjects": subjects, "effect": effect, "seed": seed, **chosen.model_dump()}
-        write_document(root / "synth.json", made | {"stages": stages})
-        for folder in (_TABLES, _SCANS):  # the tables come last, so that half a cohort cannot be imported
-            shutil.rmtree(root / folder, ignore_errors=True)
-        record = partial(_record, root=root.absolute(), effect=effect, settings=chosen)
+    stages = {f"I{image.number}": STAGES[image.visit.stage] for image in images}
+    made = {"layout": "adni", "subjects": subjects, "effect": effect, "seed": seed, **chosen.model_dump()}
+    with new_cohort(root, (_SCANS, _TABLES), made | {"stages": stages}) as new:
+        record = partial(_record, root=new, effect=effect, settings=chosen)
         # As in any download, one listed image never arrived.
         parallel_map(record, images[:-1], jobs=jobs, progress="Drawing" if progress else None)
         for name, table in tables.items():
             write_text(
-                root / _TABLES / name, table.to_csv(index=False, quoting=csv.QUOTE_ALL, lineterminator="\n")
+                new / _TABLES / name, table.to_csv(index=False, quoting=csv.QUOTE_ALL, lineterminator="\n")
             )
     return root
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
@@ -11,10 +12,9 @@ import av
 import numpy as np
 
 from dembench.core.files import PathLike, atomic_writer, write_text
-from dembench.core.folders import output_folder
 from dembench.core.parallel import parallel_map
-from dembench.core.stored import write_document
 from dembench.curation.synthetic.behaviour import Habits, Motion
+from dembench.curation.synthetic.cohort_folder import new_cohort
 from dembench.curation.synthetic.drawing import Image, Looks, Scene, draw_frame
 from dembench.curation.synthetic.limits import MAX_EFFECT as MAX_EFFECT
 from dembench.curation.synthetic.limits import MAX_SUBJECTS as MAX_SUBJECTS
@@ -23,6 +23,7 @@ from dembench.curation.synthetic.limits import check_cohort
 FPS = 25
 WIDTH, HEIGHT = 320, 240
 MAX_SECONDS = 3600
+_DRAWN = re.compile(r"videos/s\d{3,}-[12]\.mp4|truth/s\d{3,}-[12]\.npz")
 
 
 @dataclass(frozen=True)
@@ -52,18 +53,22 @@ def synth_clips(
     check_cohort(subjects, effect, seed, seconds=(seconds, 1, MAX_SECONDS))
     folder = Path(out)
     takes = list(_takes(subjects, effect, seed))
-    with output_folder(folder, "synthetic cohort", ("synth.json", "clips.csv", "videos", "truth")):
-        record = partial(_record, folder=folder.absolute(), seconds=seconds)
+    facts = {"subjects": subjects, "effect": effect, "seed": seed, "seconds": seconds}
+    with new_cohort(folder, ("videos", "truth", "clips.csv"), facts, replaced=_own_files) as new:
+        record = partial(_record, folder=new, seconds=seconds)
         parallel_map(record, takes, jobs=jobs, progress="Drawing" if progress else None)
         table = io.StringIO()
         csv.writer(table, lineterminator="\n").writerows(
             [takes[0].row, *(take.row.values() for take in takes)]
         )
-        write_text(folder / "clips.csv", table.getvalue())
-        write_document(
-            folder / "synth.json", {"subjects": subjects, "effect": effect, "seed": seed, "seconds": seconds}
-        )
+        write_text(new / "clips.csv", table.getvalue())
     return folder / "clips.csv"
+
+
+def _own_files(folder: Path) -> list[str]:
+    """People add videos of their own, and those stay."""
+    found = sorted(f"{path.parent.name}/{path.name}" for path in folder.glob("*/s*"))
+    return [*filter(_DRAWN.fullmatch, found), "clips.csv"]
 
 
 def write_video(path: Path, frames: Iterable[Image], fps: int) -> None:

@@ -1,6 +1,5 @@
 """`synth icare`: activation sessions in the I-CARE layout, with their ratings and engagement coding."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,12 +12,12 @@ from pydantic import Field
 
 from dembench.core.arrays import Floats
 from dembench.core.files import PathLike, write_text
-from dembench.core.folders import output_folder
 from dembench.core.parallel import parallel_map
 from dembench.core.settings import Settings, check_settings
-from dembench.core.stored import write_document
+from dembench.core.stored import read_note
 from dembench.curation.synthetic.behaviour import Habits, Motion
 from dembench.curation.synthetic.clips import HEIGHT, WIDTH, write_video
+from dembench.curation.synthetic.cohort_folder import RECORD, new_cohort
 from dembench.curation.synthetic.drawing import Looks, Scene, draw_frame
 from dembench.curation.synthetic.limits import check_cohort
 from dembench.curation.synthetic.openface import UNITS, draw_intensities, write_openface
@@ -80,16 +79,31 @@ def synth_icare(
     check_cohort(subjects, effect, seed)
     root, (tables, sessions) = Path(out), _cohort(subjects, effect, seed, chosen)
     people = list(tables[0]["participant"])
-    with output_folder(root, "synthetic cohort", ("synth.json", *_TABLES, *people)):
-        for person in people:
-            shutil.rmtree(root / person, ignore_errors=True)  # an earlier cohort may have had other forms
-        record = partial(_record, root=root.absolute())
-        parallel_map(record, sessions, jobs=jobs, progress="Writing" if progress else None)
+    made = {"layout": "icare", "subjects": subjects, "effect": effect, "seed": seed} | chosen.model_dump()
+    names = *people, *_TABLES
+    with new_cohort(root, names, made, replaced=lambda folder: [*_drawn_before(folder), *names]) as new:
+        parallel_map(
+            partial(_record, root=new), sessions, jobs=jobs, progress="Writing" if progress else None
+        )
         for name, table in zip(_TABLES, tables, strict=True):
-            write_text(root / name, table.to_csv(index=False, lineterminator="\n"))
-        made = {"layout": "icare", "subjects": subjects, "effect": effect, "seed": seed}
-        write_document(root / "synth.json", made | chosen.model_dump())
+            write_text(new / name, table.to_csv(index=False, lineterminator="\n"))
     return root
+
+
+@dataclass(frozen=True)
+class _Record:
+    layout: Literal["icare"]
+    subjects: int
+
+
+def _drawn_before(root: Path) -> list[str]:
+    """The people of an earlier cohort, which may have been larger."""
+    before = read_note(root / RECORD, _Record)
+    return [_person(number) for number in range(1, before.subjects + 1)] if before else []
+
+
+def _person(number: int) -> str:
+    return f"p{number:02}"
 
 
 def _cohort(
@@ -99,7 +113,7 @@ def _cohort(
     activations: list[tuple[object, ...]] = []
     sessions: list[_Session] = []
     for number in range(1, subjects + 1):
-        random, person = np.random.default_rng([seed, number]), f"p{number:02}"
+        random, person = np.random.default_rng([seed, number]), _person(number)
         looks, habits, pitch = Looks.draw(random), Habits.draw(random, 0), random.uniform(130, 190)
         stage = ["mild-moderate", "severe", ""][random.integers(3)]
         people.append((person, random.integers(58, 96), "fm"[random.integers(2)], stage))

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from functools import partial
@@ -13,12 +12,11 @@ import numpy as np
 from pydantic import Field
 
 from dembench.core.files import PathLike, write_text
-from dembench.core.folders import output_folder
 from dembench.core.parallel import parallel_map
 from dembench.core.settings import Settings, check_settings
-from dembench.core.stored import write_document
 from dembench.curation.synthetic.behaviour import Habits
 from dembench.curation.synthetic.clips import MAX_SECONDS
+from dembench.curation.synthetic.cohort_folder import new_cohort
 from dembench.curation.synthetic.drawing import Looks
 from dembench.curation.synthetic.interview import Form, Interview, Rest, record
 from dembench.curation.synthetic.limits import check_cohort
@@ -56,21 +54,15 @@ def synth_prompt(
     check_cohort(subjects, effect, seed)
     chosen, root = check_settings(PromptSynthSettings, settings), Path(out)
     people, visits, interviews = _cohort(subjects, effect, seed, chosen)
-    with output_folder(
-        root, "synthetic PROMPT cohort", ("synth.json", "subjects.csv", "visits.csv", *_FOLDERS)
-    ):
-        facts = {"layout": "prompt", "subjects": subjects, "effect": effect, "seed": seed}
-        write_document(root / "synth.json", facts | chosen.model_dump())
-        # The tables come last, so that half a cohort cannot be imported. An earlier one's files would be.
-        (root / "subjects.csv").unlink(missing_ok=True)
-        for folder in filter(Path.is_dir, map(root.joinpath, _FOLDERS)):
-            shutil.rmtree(folder)
-        draw = partial(record, root=root.absolute(), seconds=chosen.seconds)
+    facts = {"layout": "prompt", "subjects": subjects, "effect": effect, "seed": seed} | chosen.model_dump()
+    names = *_FOLDERS, "visits.csv", "subjects.csv"
+    with new_cohort(root, names, facts, kind="synthetic PROMPT cohort") as new:
+        draw = partial(record, root=new, seconds=chosen.seconds)
         parallel_map(draw, interviews, jobs=jobs, progress="Drawing" if progress else None)
-        for folder in filter(Path.is_dir, map(root.joinpath, _FOLDERS)):
+        for folder in filter(Path.is_dir, map(new.joinpath, _FOLDERS)):
             (folder / ".DS_Store").write_bytes(bytes(8))
-        _write_table(root / "visits.csv", visits)
-        _write_table(root / "subjects.csv", people)
+        _write_table(new / "visits.csv", visits)
+        _write_table(new / "subjects.csv", people)
     return root
 
 

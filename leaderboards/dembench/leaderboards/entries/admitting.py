@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from dembench.core.committing import commit, scratch_folder
 from dembench.core.errors import examples
-from dembench.core.folders import WORK_FOLDER
 from dembench.core.stored import plain_json, write_document
 from dembench.leaderboards.board import ENTRIES, Board, writing_to
 from dembench.leaderboards.entries.checking import Inspected, inspect, quota_problems, read_entry
@@ -17,9 +16,9 @@ from dembench.leaderboards.entries.entry import ENTRY, Entry, content_digest, en
 @contextmanager
 def staging(board: Board, name: str) -> Iterator[Path]:
     """Hold the board, and yield an empty folder in which to put the entry `name` together."""
-    with writing_to(board.root), TemporaryDirectory(dir=board.root / WORK_FOLDER) as place:
-        Path(place, name).mkdir()
-        yield Path(place, name)
+    with writing_to(board):
+        (staged := scratch_folder(board.root) / name).mkdir()
+        yield staged
 
 
 def earlier_entry(board: Board, name: str) -> Entry | None:
@@ -53,8 +52,5 @@ def review(board: Board, staged: Path, team: str | None = None) -> Inspected:
 
 
 def install(board: Board, staged: Path) -> Path:
-    target = board.root / ENTRIES / staged.name
-    target.parent.mkdir(exist_ok=True)
-    if target.is_symlink() or target.exists():
-        target.rename(staged.with_name(".replaced"))
-    return staged.rename(target)
+    commit(board.root, {f"{ENTRIES}/{staged.name}": staged})
+    return board.root / ENTRIES / staged.name

@@ -3,15 +3,16 @@
 import json
 import os
 import re
+import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from dembench.core.classes import name_key
 from dembench.core.errors import examples
-from dembench.core.files import sha256, text_sha256
+from dembench.core.files import atomic_writer, sha256, text_sha256
 from dembench.leaderboards.board import ENTRIES, PLAIN_NAME, Board, PlainName
 
 ENTRY, MODEL, ONNX = "entry.json", "model", "model.onnx"
@@ -112,3 +113,9 @@ def content_digest(folder: Path, task: str, submission: Submission) -> str:
     return text_sha256(
         json.dumps([submission.kind, submission.command, submission.streams, files], sort_keys=True)
     )
+
+
+def copy_files(files: Mapping[Listed, Path], target: Path) -> None:
+    for file, path in files.items():
+        with path.open("rb") as original, atomic_writer(target / file.path) as copy:
+            shutil.copyfileobj(original, copy)

@@ -1,7 +1,6 @@
 """`submit`: adding predictions, a run or a model to a board."""
 
 import shlex
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from dataclasses import replace as changed
@@ -11,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from dembench.benchmark.running.saving import PROVENANCE
+from dembench.core.committing import finish_commit
 from dembench.core.errors import InputError, examples
 from dembench.core.files import PathLike, write_text
 from dembench.core.predictions import PREDICTIONS
@@ -26,6 +26,7 @@ from dembench.leaderboards.entries.entry import (
     Entry,
     Listed,
     Submission,
+    copy_files,
     folder_name,
     listing,
     listing_problems,
@@ -76,6 +77,8 @@ def submit(
         raise InputError(f"{path} is a pickle, which a board never loads. Submit ONNX, or pass --command.")
     if not is_model and (streams or command is not None):
         raise InputError("--stream is for a model. Submit an .onnx file, or a folder with --command.")
+    if path and not is_model:
+        finish_commit(path)
     is_run = path is not None and not is_model and (path / PROVENANCE).is_file()
     run = read_document(path / PROVENANCE, _Run) if path and is_run else None
     chosen = _task(opened, task, run)
@@ -105,7 +108,7 @@ def submit(
         entry = changed(old or Entry(name, name, {}), name=name, **given)
         for other in entry.tasks.keys() - {chosen.name}:
             if (held / other).is_dir():
-                shutil.copytree(held / other, staged / other)
+                copy_files({file: held / other / file.path for file in listing(held / other)}, staged / other)
         if path and is_model:
             submission = _model(command, streams)
             problems = _copy_model(path, staged / chosen.name / MODEL, opened, submission)
@@ -160,7 +163,5 @@ def _copy_model(source: Path, target: Path, board: Board, submission: Submission
         return [f"{source} does not exist. Check the path."]
     if problems := list(listing_problems(list(files), board)):
         return problems
-    for file, path in files.items():
-        (target / file.path).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, target / file.path)
+    copy_files(files, target)
     return []

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dembench.core.classes import name_key
 from dembench.core.errors import InputError, examples
-from dembench.core.files import PathLike
+from dembench.core.files import PathLike, write_bytes
 from dembench.leaderboards.board import ENTRIES, PLAIN_NAME, Board
 from dembench.leaderboards.entries.admitting import earlier_entry, install, review, staging
 from dembench.leaderboards.entries.checking import Check
@@ -67,8 +67,7 @@ def _entry_problems(board: Board, commit: str, team: str, staged: Path) -> Itera
         problems.append("It deletes the entry. Only the organiser can remove results.")
     if not problems:
         for file, blob in files.items():
-            (staged / file.path).parent.mkdir(parents=True, exist_ok=True)
-            (staged / file.path).write_bytes(call(board.root, "git", "cat-file", "blob", blob))
+            write_bytes(staged / file.path, call(board.root, "git", "cat-file", "blob", blob))
         problems = review(board, staged, team).every_problem
     yield from problems
 

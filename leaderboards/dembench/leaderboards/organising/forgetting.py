@@ -2,22 +2,23 @@
 
 import csv
 import io
-import shutil
 from contextlib import suppress
 
 import pandas as pd
 
 from dembench.core.errors import InputError
-from dembench.core.files import write_text
 from dembench.core.predictions import PREDICTIONS
 from dembench.core.tables import Table
 from dembench.leaderboards.board import Board, BoardTask
 from dembench.leaderboards.entries.entry import entry_folders, file_problems
 from dembench.leaderboards.entries.predicted import predictions_table
+from dembench.leaderboards.private import PRIVATE
 from dembench.leaderboards.sandbox.results import RUNS
 
 
-def forget_others(board: Board, before: BoardTask, task: BoardTask) -> None:
+def moved_to_version(board: Board, before: BoardTask, task: BoardTask) -> dict[str, str | None]:
+    """Each file's new content, by its path within the board. The models' results go."""
+    changes: dict[str, str | None] = {f"{PRIVATE}/{RUNS}/{task.name}": None}
     for folder in entry_folders(board):
         path = folder / task.name / PREDICTIONS
         if not file_problems(folder, board) and path.is_file():
@@ -25,9 +26,8 @@ def forget_others(board: Board, before: BoardTask, task: BoardTask) -> None:
                 cells = _meaning_kept(predictions_table(path), before, task)
                 text, staying = io.StringIO(), cells[cells["id"].isin(task.ids)]
                 csv.writer(text, lineterminator="\n").writerows([list(cells), *staying.to_numpy().tolist()])
-                write_text(path, text.getvalue())
-    if board.private.path(RUNS, task.name).is_dir():
-        shutil.rmtree(board.private.path(RUNS, task.name))
+                changes[path.relative_to(board.root).as_posix()] = text.getvalue()
+    return changes
 
 
 def _meaning_kept(table: Table, before: BoardTask, task: BoardTask) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from typing import Any
 
 import pandas as pd
 
+from dembench.core.committing import Changes, commit, finish_commit
 from dembench.core.errors import InputError
 from dembench.core.files import PathLike
 from dembench.core.labels import LabelSource, open_labels
@@ -17,9 +18,9 @@ from dembench.core.settings import check_settings, dotted
 from dembench.leaderboards.board import BOARD, ENTRIES, Board, BoardTask, writing_to
 from dembench.leaderboards.entries.checking import quota_problems, read_entry
 from dembench.leaderboards.entries.entry import entry_folders
-from dembench.leaderboards.github.workflows import write_workflows
+from dembench.leaderboards.github.workflows import workflow_files
 from dembench.leaderboards.organising.defining import UNNAMED, Asked, define_task
-from dembench.leaderboards.organising.forgetting import forget_others
+from dembench.leaderboards.organising.forgetting import moved_to_version
 from dembench.leaderboards.organising.hidden import find_release
 from dembench.leaderboards.private import Places
 from dembench.leaderboards.settings import BoardSettings
@@ -47,6 +48,7 @@ def init_board(
     set aside for a final ranking. `new_version` allows a task that has entries to change.
     """
     root = Path(board)
+    finish_commit(root)
     is_new = labels is not None and not (root / BOARD).is_file()
     old = Board(root, "Leaderboard", BoardSettings(), ()) if is_new else Board.open(root)
     chosen = dict(dotted(old.settings.model_dump())) | dict(dotted(settings or {}))
@@ -60,8 +62,8 @@ def init_board(
     if labels is None:
         if task or name or inputs or by or final is not None or positive or independent_rows or new_version:
             raise InputError("Only the title and the settings can change without labels. Pass --labels.")
-        with writing_to(root):
-            return _saved(made)
+        with writing_to(old):
+            return _saved(made, {})
 
     source = open_labels(labels)
     release = _release(source, inputs)
@@ -69,7 +71,7 @@ def init_board(
     release = release or (find_release(old, before) if before else None)
     places = Places(_place(source, root), _place(release, root))
     key = old.private.key() or secrets.token_hex(32)
-    has_entries = before is not None and any((root / ENTRIES).glob(f"*/{before.name}"))
+    has_entries = before is not None and _has_entries(old, before)
     asked = Asked(name, task, (by,) if isinstance(by, str) else tuple(by), final, positive, independent_rows)
     others = [each for each in old.tasks if each is not before]
     if old.private.key() is None and (others or has_entries) and not new_version:
@@ -91,13 +93,14 @@ def init_board(
             "rescore them and delete their rows for recordings that left, or --name to add another task."
         )
     tasks = tuple(after if each is before else each for each in old.tasks) if before else (*old.tasks, after)
-    with writing_to(root):
+    with writing_to(old):
+        if before and not has_entries and _has_entries(old, before):
+            raise InputError(f"An entry has just been added to {root}. Run this command again.")
         old.private.prepare()
         old.private.keep_key(key)
-        old.private.keep_places(after.name, places)
-        if before and has_entries and new_version:
-            forget_others(old, before, after)
-        return _saved(replace(made, tasks=tasks, notes=tuple(notes)))
+        moved = moved_to_version(old, before, after) if before and has_entries and new_version else {}
+        changes = {**moved, **old.private.places_file(after.name, places)}
+        return _saved(replace(made, tasks=tasks, notes=tuple(notes)), changes)
 
 
 def follow_withdrawal(board: Board, task: BoardTask, source: LabelSource) -> Board:
@@ -122,9 +125,13 @@ def _refuse_exceeded_quota(board: Board) -> None:
                 )
 
 
-def _saved(board: Board) -> Board:
-    board.save()
-    write_workflows(board)
+def _has_entries(board: Board, task: BoardTask) -> bool:
+    return any((board.root / ENTRIES).glob(f"*/{task.name}"))
+
+
+def _saved(board: Board, others: Changes) -> Board:
+    board.keep_restricted_out_of_git()
+    commit(board.root, {**others, **workflow_files(board), **board.files()})
     return board
 
 

@@ -13,7 +13,7 @@ from dembench.core.errors import InputError
 from dembench.core.files import PathLike
 from dembench.core.labels import Labels
 from dembench.core.predictions import Predictions
-from dembench.core.stored import FORMAT_VERSION
+from dembench.core.stored import FORMAT_VERSION, supported_version
 from dembench.leaderboards.board import Board, BoardTask
 from dembench.leaderboards.organising.hidden import Hidden, Sources, find_labels, read_hidden
 
@@ -83,7 +83,8 @@ def board_secret(board: PathLike, *, labels: Sources = None) -> str:
 def read_secret(board: Board, text: str) -> dict[str, Hidden]:
     """No error quotes the text."""
     try:
-        secret = TypeAdapter(_Secret).validate_json(lzma.decompress(base64.b64decode(text)))
+        supported_version(SECRET, content := lzma.decompress(base64.b64decode(text)))
+        secret = TypeAdapter(_Secret).validate_json(content)
     except (ValueError, lzma.LZMAError):
         raise InputError(f"{SECRET} is damaged. {_RENEW}") from None
     for task in board.tasks:

@@ -13,9 +13,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryFile, gettempdir
 from typing import IO
 
+from dembench.core.disk import refuse_full_disk
 from dembench.core.errors import CheckFailed
 from dembench.leaderboards.entries.entry import MEGABYTE
 from dembench.leaderboards.settings import Limits
@@ -62,6 +63,7 @@ def confined(command: Sequence[str], mounts: Mapping[str, Path], limits: Limits,
         finally:
             process.kill()  # and with it everything inside
             process.wait()
+        refuse_full_disk(Path(gettempdir()))  # or its output may be cut short, through no fault of its own
         output.seek(0)
         log.seek(max(0, os.fstat(log.fileno()).st_size - _LOG_BYTES))
         return Outcome(

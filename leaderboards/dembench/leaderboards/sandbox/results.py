@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from dembench.core.errors import InputError
-from dembench.core.files import text_sha256, write_text
+from dembench.core.committing import commit
+from dembench.core.files import sha256, text_sha256
 from dembench.core.predictions import Predictions
-from dembench.core.stored import read_document, write_document
+from dembench.core.stored import note_text, read_note
 from dembench.leaderboards.board import Board, BoardTask
 from dembench.leaderboards.entries.entry import Submission, content_digest
 from dembench.leaderboards.entries.predicted import task_predictions
@@ -19,12 +19,14 @@ NOT_RUN = "Its model has not been run on this version of the task."
 class Record:
     key: str
     failure: str | None
+    table: str = ""  # the SHA-256 of its predictions
 
 
 @dataclass(frozen=True)
 class Result:
     """The place of one model's result on one task."""
 
+    board: Path
     task: BoardTask
     stem: Path
     key: str  # a result counts only for this model, these inputs and these limits
@@ -37,14 +39,15 @@ class Result:
             task.inputs_digest,
             board.settings.sandbox,
         )
-        return cls(task, board.private.path(RUNS, task.name, folder.name), text_sha256(repr(made_from)))
+        stem = board.private.path(RUNS, task.name, folder.name)
+        return cls(board.root, task, stem, text_sha256(repr(made_from)))
 
     def record(self) -> Record | None:
-        try:
-            found = read_document(self.stem.with_suffix(".json"), Record)
-        except InputError:
+        """None also where it or its table is damaged, so that the model is run again."""
+        found, table = read_note(self.stem.with_suffix(".json"), Record), self.stem.with_suffix(".csv")
+        if found is None or found.key != self.key:
             return None
-        return found if found.key == self.key else None
+        return found if found.failure or (table.is_file() and found.table in ("", sha256(table))) else None
 
     def predictions(self) -> tuple[Predictions | None, str]:
         """Or else why there are none."""
@@ -54,5 +57,9 @@ class Result:
         return task_predictions(self.stem.with_suffix(".csv"), self.task)[0], NOT_RUN
 
     def keep(self, predictions: Predictions | None, failure: str | None) -> None:
-        write_text(self.stem.with_suffix(".csv"), predictions.to_csv() if predictions else "")
-        write_document(self.stem.with_suffix(".json"), asdict(Record(self.key, failure)))
+        table, name = (
+            predictions.to_csv() if predictions else "",
+            self.stem.relative_to(self.board).as_posix(),
+        )
+        record = note_text(asdict(Record(self.key, failure, text_sha256(table))))
+        commit(self.board, {f"{name}.csv": table, f"{name}.json": record})

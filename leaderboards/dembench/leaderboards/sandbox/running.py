@@ -19,7 +19,7 @@ from dembench.core.progress import progress_bar
 from dembench.core.release import Release
 from dembench.leaderboards.board import Board, BoardTask, writing_to
 from dembench.leaderboards.entries.checking import inspect_all
-from dembench.leaderboards.entries.entry import MODEL, Submission
+from dembench.leaderboards.entries.entry import MODEL, Submission, copy_files, listing
 from dembench.leaderboards.entries.predicted import task_predictions
 from dembench.leaderboards.organising.hidden import find_release, given_for, release_task
 from dembench.leaderboards.sandbox.confining import confined, refuse_unless_confined
@@ -47,7 +47,7 @@ def run_models(
 ) -> list[ModelRun]:
     """Run each valid model that has no result yet or, with `again`, each one. `inputs` is the release."""
     opened, runs = Board.open(board), []
-    with writing_to(opened.root):
+    with writing_to(opened):
         entries = inspect_all(opened)
         for task in opened.tasks:
             models = [
@@ -77,8 +77,8 @@ def run_models(
                     predictions, failure, log = _run(
                         folder / task.name / MODEL, submission, task, handed, opened.settings.sandbox
                     )
-                    result.keep(predictions, failure)
                     write_text(path := opened.private.path("logs", task.name, f"{folder.name}.txt"), log)
+                    result.keep(predictions, failure)
                     runs.append(ModelRun(name, task.name, failure, path))
                     advance()
     return runs
@@ -107,7 +107,7 @@ def _run(
 ) -> tuple[Predictions | None, str | None, str]:
     """The predictions or the failure, and the log."""
     with TemporaryDirectory() as place:
-        copy = Path(shutil.copytree(model, Path(place, MODEL)))
+        copy_files({file: model / file.path for file in listing(model)}, copy := Path(place, MODEL))
         driver = Path(shutil.copyfile(_DRIVER, Path(place, _DRIVER.name)))
         driver.chmod(0o644)
         open_to_all(copy)

@@ -3,16 +3,17 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from dembench.core.committing import commit
 from dembench.core.errors import InputError
-from dembench.core.files import PathLike, write_text
+from dembench.core.files import PathLike
 from dembench.core.folders import output_folder
 from dembench.core.progress import progress_bar
-from dembench.core.stored import write_document
+from dembench.core.stored import document_text
 from dembench.leaderboards.board import ENTRIES, Board
 from dembench.leaderboards.entries.checking import inspect_all
 from dembench.leaderboards.organising.founding import follow_withdrawal
 from dembench.leaderboards.organising.hidden import Hidden, Sources, find_labels, read_hidden
-from dembench.leaderboards.organising.secret import read_secret
+from dembench.leaderboards.organising.secret import SECRET, read_secret
 from dembench.leaderboards.ranking.ranker import INVALID, rank
 from dembench.leaderboards.ranking.results import SCORES, Scorer
 from dembench.leaderboards.ranking.splits import splits
@@ -62,13 +63,15 @@ def build_site(
             opened.title, settings.decimals, settings.quota, settings.closed, tuple(rankings)
         )
         files = pages(ranked) | {_TABLE: standings_csv(ranked), _PAIRS: pairs_csv(ranked)}
-        for name, text in files.items():
-            write_text(folder / name, text)
-        write_document(folder / _DATA, ranked.to_dict())
-        used |= {folder / name for name in files}
-        for place in (folder / RANKINGS, folder / REPORTS, *map(opened.private.path, (SCORES, TABLES))):
-            for stale in {*place.glob("*.html"), *place.glob("*.npz")} - used:
-                stale.unlink(missing_ok=True)
+        stale = (
+            f"{place}/{path.name}"
+            for place in (RANKINGS, REPORTS)
+            for path in (folder / place).glob("*.html")
+        )
+        commit(folder, {**dict.fromkeys(stale), **files, _DATA: document_text(ranked.to_dict())})
+        for place in map(opened.private.path, (SCORES, TABLES)):
+            for unused in set(place.glob("*.npz")) - used:
+                unused.unlink(missing_ok=True)
     problems = [f"{found.folder.name}: {problem}" for found in inspected for problem in found.every_problem]
     problems += dict.fromkeys(
         f"{each.folder}: {each.reason}" + " Use `dembench leaderboard run`." * (each.reason == NOT_RUN)
@@ -84,6 +87,12 @@ def _with_labels(
 ) -> tuple[Board, dict[str, Hidden], list[str]]:
     if secret and labels is None:
         return board, read_secret(board, secret), []
+    if board.private.key() is None:
+        raise InputError(
+            f"{board.root} has no key in its private folder, so it cannot tell its own labels from others. "
+            f"Build in the folder that `init` made, copy private/key.txt from there, or set {SECRET} to what "
+            "`dembench leaderboard secret` prints there and pass no --labels."
+        )
     hidden, notes = {}, []
     for task in board.tasks:
         source = find_labels(board, task, labels)
@@ -96,6 +105,4 @@ def _with_labels(
                 f"The release of {task.name} is not where {board.root} last saw it, so there is no shortcut "
                 "row. Run `dembench leaderboard init` with --labels and --inputs."
             )
-    if board.private.key() is None:
-        notes.append(f"{board.root} has no key, so only the labels' ids and classes were compared with it.")
     return board, hidden, notes
