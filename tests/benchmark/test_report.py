@@ -1,12 +1,16 @@
 """Calibration, fairness, and the forms that a report takes."""
 
 import json
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
 import pytest
 from cohorts import cohort
+from scipy.special import expit, logit
 from sklearn import metrics
+from statsmodels.genmod.families import Binomial
+from statsmodels.genmod.generalized_linear_model import GLM
 
 from dembench.benchmark import score
 from dembench.core import InputError
@@ -40,6 +44,31 @@ def test_slope_intercept_and_net_benefit_match_r(shared):
     assert found == pytest.approx(
         (in_r["val_prob"]["Slope"], in_r["val_prob"]["Intercept"], in_r["calibration_in_the_large"]), abs=1e-6
     )
+
+
+@pytest.mark.parametrize(("subjects", "clips", "power"), [(6, 2, 1), (40, 3, 1), (25, 1, 4), (300, 4, 0.1)])
+def test_slope_and_intercept_have_the_clustered_intervals_of_statsmodels(subjects, clips, power):
+    table = cohort(subjects, clips, shift=0.3, seed=3)
+    table["probability"] **= power
+    found, odds = score(table, table, 100).calibration, logit(table["probability"].to_numpy())
+
+    def limits(design, offset):
+        fitted = GLM(table["label"].to_numpy(), design, Binomial(), offset=offset).fit(
+            cov_type="cluster", cov_kwds={"groups": table["subject"]}, use_t=True, tol=1e-13
+        )
+        return np.column_stack([fitted.params, fitted.conf_int()])
+
+    ones = np.ones((len(table), 1))
+    expected = np.vstack([limits(np.column_stack([ones, odds]), None), limits(ones, odds)])
+    ours = [astuple(each) for each in (found.joint_intercept, found.slope, found.intercept)]
+    np.testing.assert_allclose(ours, expected, atol=1e-6)
+
+
+def test_an_overconfident_model_has_an_intercept_unless_clipping_decides_it():
+    labels, odds = np.arange(40) % 2, np.random.default_rng(1).normal(4, 12, 40).clip(-25, 25)
+    shift = independent(labels, expit(odds)).calibration.intercept.value
+    assert expit(odds + shift).sum() == pytest.approx(20)
+    assert independent(labels, 1.0 * (np.arange(40) < 30)).calibration.intercept is None
 
 
 def test_certainty_and_ties_neither_add_nor_lose_a_bin():

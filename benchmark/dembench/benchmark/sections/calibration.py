@@ -1,13 +1,13 @@
 """Whether probabilities mean what they say, and whether acting on them does any good."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import logit, stdtrit
+from scipy.special import logit
 
 from dembench.benchmark.sample import Sample
 from dembench.benchmark.statistics.estimate import Estimate, wilson
+from dembench.benchmark.statistics.logistic import logistic_fit
 from dembench.benchmark.statistics.metrics import Metrics
 from dembench.benchmark.statistics.resampling import Draws
 from dembench.benchmark.tuning import with_temperature
@@ -15,6 +15,7 @@ from dembench.core.arrays import Booleans, Floats
 
 BINS = 10
 TINY_PROBABILITY = 1e-12
+_LARGEST_INTERCEPT = 13  # a larger one comes from where probabilities of 0 and 1 were clipped
 _FLOOR_DRAWS = 400
 _THRESHOLDS = np.arange(1, 100) / 100
 
@@ -118,30 +119,16 @@ def _line(
     predicted: Floats, happened: Booleans, sample: Sample
 ) -> tuple[Estimate | None, Estimate | None, Estimate | None]:
     """Logistic regression on the log odds, with errors clustered by unit."""
-    # statsmodels takes longer to import than everything else in a report takes to run.
-    from statsmodels.genmod.families import Binomial
-    from statsmodels.genmod.generalized_linear_model import GLM
-
     odds, ones = logit(predicted.clip(TINY_PROBABILITY, 1 - TINY_PROBABILITY)), np.ones(len(predicted))
     if len(sample.held) < 3 or happened.all() or not happened.any():
         return None, None, None
-
-    def fit(design: Floats, offset: Floats | None) -> list[Estimate | None]:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            model = GLM(happened.astype(float), design, Binomial(), offset=offset)
-            fitted = model.fit(cov_type="cluster", cov_kwds={"groups": sample.units}, tol=1e-10)
-            reaches = stdtrit(len(sample.held) - 1, 0.975) * fitted.bse
-        return [
-            Estimate(value, value - reach, value + reach)
-            if fitted.converged and 0 < reach < 1e3 and abs(value) < 1e3
-            else None
-            for value, reach in zip(fitted.params.tolist(), reaches.tolist(), strict=True)
-        ]
-
     yes, no = odds[happened], odds[~happened]
     overlap = yes.min() < no.max() and no.min() < yes.max()  # otherwise the slope is infinite, or any
-    joint, slope = fit(np.column_stack([ones, odds]), None) if overlap else (None, None)
-    return slope, fit(ones[:, None], odds)[0], joint
+    joint, slope = (
+        logistic_fit(np.column_stack([ones, odds]), 0 * odds, happened, sample) if overlap else (None, None)
+    )
+    (intercept,) = logistic_fit(ones[:, None], odds, happened, sample)
+    return slope, intercept if intercept and abs(intercept.value) < _LARGEST_INTERCEPT else None, joint
 
 
 def _decision_curve(predicted: Floats, happened: Booleans) -> tuple[Benefit, ...]:
