@@ -50,17 +50,16 @@ def failing_after(examples, calls):
     ("name", "plain"),
     [
         ("adam", torch.optim.Adam),
-        ("adamw", torch.optim.AdamW),
         ("sgd", lambda *given, **named: torch.optim.SGD(*given, momentum=0.9, **named)),
     ],
 )
 def test_it_learns_what_a_plain_loop_learns(name, plain):
     data, start = made(labels=(np.arange(64) % 4 == 0).astype(int)), linear()
-    plan = replace(PLAN, batch_size=64, optimiser=name, weight_decay=0.1, balanced=True, decay_epochs=2)
+    plan = replace(PLAN, batch_size=64, optimiser=name, balanced=True)
     trained = train_network(lambda: copy.deepcopy(start), data, None, plan)
 
-    optimiser = plain(start.parameters(), lr=0.02, weight_decay=0.1)
-    schedule, losses = torch.optim.lr_scheduler.StepLR(optimiser, 2, 0.7), []
+    optimiser = plain(start.parameters(), lr=0.02)
+    schedule, losses = torch.optim.lr_scheduler.ExponentialLR(optimiser, 0.7), []
     criterion = nn.CrossEntropyLoss(torch.tensor([1.0, 3.0]))
     for _ in range(4):
         optimiser.zero_grad()
@@ -72,6 +71,30 @@ def test_it_learns_what_a_plain_loop_learns(name, plain):
     assert [epoch.train_loss for epoch in trained.history] == pytest.approx(losses, rel=1e-4)
     torch.testing.assert_close(trained.network.state_dict(), start.state_dict())
     assert trained.best_epoch == 4
+
+
+def test_a_cpu_with_bfloat16_trains_a_large_network_in_it_and_predicts_in_float32(monkeypatch):
+    def fitted(width, *, hardware=True, mixed=True):
+        monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"avx512_bf16": hardware})
+        kinds = {}
+
+        def build():
+            wide = nn.Sequential(nn.Flatten(), nn.Linear(18, width), nn.ReLU(), nn.Linear(width, width))
+            wide.append(nn.Linear(width, 2))
+            wide.register_forward_hook(lambda module, _, out: kinds.update({module.training: out.dtype}))
+            return wide
+
+        plan = replace(PLAN, epochs=2, batch_size=32, learning_rate=1e-4, mixed_precision=mixed)
+        history = train_network(build, made(), made(seed=1), plan, device="cpu").history
+        assert kinds[False] == torch.float32
+        return kinds[True], [epoch.validation_loss for epoch in history]
+
+    (kind, losses), plain = fitted(1000), fitted(1000, hardware=False)
+    assert (kind, plain[0]) == (torch.bfloat16, torch.float32)
+    assert losses == pytest.approx(plain[1], abs=0.002)
+    assert losses[1] < losses[0] - 0.01
+    assert fitted(1000, mixed=False) == plain
+    assert fitted(100)[0] == torch.float32
 
 
 def test_the_seed_decides_everything_and_the_callers_random_numbers_are_kept():

@@ -6,10 +6,13 @@ from typing import Annotated, TypeAlias
 
 import torch
 from pydantic import Field
+from torch import nn
 
 from dembench.core.errors import InputError
 
 DeviceName: TypeAlias = Annotated[str, Field(pattern=r"^(auto|cpu|cuda(:(0|[1-9][0-9]?))?)$")]
+
+_PARAMETERS_WORTH_CASTING = 1_000_000
 
 
 def find_device(name: str) -> torch.device:
@@ -25,10 +28,18 @@ def find_device(name: str) -> torch.device:
     return torch.device("cuda", index)
 
 
-def precision(device: torch.device, mixed: bool) -> torch.autocast:
-    """bfloat16 needs no loss scaling, and pays only on a GPU that has it in hardware."""
-    native = device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0)
-    return torch.autocast(device.type, torch.bfloat16, enabled=mixed and native)
+def precision(network: nn.Module, mixed: bool) -> torch.autocast:
+    """bfloat16 needs no loss scaling, and pays only where it is in hardware.
+
+    A CPU uses it only to train large networks. So a saved model predicts alike on every CPU.
+    """
+    device = next(network.parameters()).device
+    if device.type == "cuda":
+        pays = torch.cuda.get_device_capability(device) >= (8, 0)
+    else:
+        large = sum(each.numel() for each in network.parameters()) >= _PARAMETERS_WORTH_CASTING
+        pays = network.training and large and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=mixed and pays)
 
 
 def generator(device: torch.device) -> torch.Generator:

@@ -83,7 +83,7 @@ def predict_logits(network: nn.Module, examples: Examples | LabelledExamples, pl
     device = next(network.parameters()).device
     rows = batches(np.arange(len(examples)), plan.batch_size)
     network.eval()
-    with torch.inference_mode(), precision(device, plan.mixed_precision):
+    with torch.inference_mode(), precision(network, plan.mixed_precision):
         outputs = [network(*inputs).float() for inputs in prefetched(examples.fetch, rows, device)]
     return torch.cat(outputs).cpu()
 
@@ -95,9 +95,8 @@ def predict_probabilities(network: nn.Module, examples: Examples | LabelledExamp
 def _optimiser(network: nn.Module, plan: Plan) -> torch.optim.Optimizer:
     learning = [parameter for parameter in network.parameters() if parameter.requires_grad]
     if plan.optimiser == "sgd":
-        return torch.optim.SGD(learning, momentum=0.9, weight_decay=plan.weight_decay, fused=True)
-    kind = torch.optim.AdamW if plan.optimiser == "adamw" else torch.optim.Adam
-    return kind(learning, weight_decay=plan.weight_decay, fused=True)
+        return torch.optim.SGD(learning, momentum=0.9, fused=True)
+    return torch.optim.Adam(learning, fused=True)
 
 
 def _steps(state: State, train: LabelledExamples, plan: Plan) -> Iterator[None]:
@@ -112,12 +111,10 @@ def _steps(state: State, train: LabelledExamples, plan: Plan) -> Iterator[None]:
         device,
     ):
         state.optimiser.zero_grad()
-        with precision(device, plan.mixed_precision):
+        with precision(network, plan.mixed_precision):
             logits = network(*inputs)
         loss, right = _judged(logits.float(), labels, weights)
         (loss / len(labels)).backward()  # type: ignore[no-untyped-call]
-        if plan.max_gradient_norm:
-            nn.utils.clip_grad_norm_(network.parameters(), plan.max_gradient_norm)
         state.optimiser.step()
         state.totals += torch.stack([loss.detach(), right])
         state.step += 1

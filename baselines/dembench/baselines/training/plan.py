@@ -1,9 +1,7 @@
 """How a network is to be trained, and the record of how it went."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
-
-Optimiser: TypeAlias = Literal["adam", "adamw", "sgd"]
+from typing import Literal
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,19 +10,16 @@ class Plan:
     batch_size: int
     learning_rate: float
     patience: int = 0  # stop after this many epochs without a clearly better one; 0 never stops early
-    optimiser: Optimiser = "adam"  # SGD has a momentum of 0.9
-    weight_decay: float = 0.0
-    rate_decay: float = 1.0  # multiplies the rate after every `decay_epochs` epochs
-    decay_epochs: int = 1
+    optimiser: Literal["adam", "sgd"] = "adam"  # SGD has a momentum of 0.9
+    rate_decay: float = 1.0  # multiplies the rate after each epoch
     balanced: bool = False  # weigh the loss so that every class counts the same
     choose_by: Literal["loss", "accuracy"] = "loss"  # on validation; the loss settles equal accuracies
-    max_gradient_norm: float | None = None
     mixed_precision: bool = False  # for networks of large matrix products or convolutions; see `precision`
     seed: int = 0
 
     def rate(self, epoch: int) -> float:
         """Epochs count from 0."""
-        return self.learning_rate * self.rate_decay ** (epoch // self.decay_epochs)
+        return self.learning_rate * self.rate_decay**epoch
 
 
 @dataclass(frozen=True)
