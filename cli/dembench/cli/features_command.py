@@ -41,6 +41,6 @@ def features(
         return
     output.show_tables(found.tables())
     if found.synthetic:
-        output.show("Synthetic data: these values say nothing about real people.")
+        output.show(*output.synthetic_note(True))
     if out:
         output.show_paths({"Table": out})

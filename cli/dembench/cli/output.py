@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from dembench.benchmark.reporting.tables import Table
     from dembench.core import Recording, Release
 
-_SYNTHETIC = "Synthetic data: these results say nothing about real people."
 _MOST_LINES = 20
 
 
@@ -35,6 +34,12 @@ def show_paths(paths: Mapping[str, Path]) -> None:
     show("", *(f"{name + ':':<{width}} {path}" for name, path in paths.items()))
 
 
+def synthetic_note(synthetic: bool) -> list[str]:
+    from dembench.core.pages import SYNTHETIC
+
+    return [SYNTHETIC] * synthetic
+
+
 def show_report(report: "Report") -> None:
     from dembench.benchmark.reporting.report_tables import sections
     from dembench.benchmark.reporting.wording import interval_method
@@ -45,18 +50,18 @@ def show_report(report: "Report") -> None:
         "",
         interval_method(report.evaluation),
         *report.notes,
-        *[_SYNTHETIC] * report.synthetic,
+        *synthetic_note(report.synthetic),
     )
 
 
 def show_comparison(comparison: "Comparison") -> None:
     show_tables(comparison.tables()[:2])
-    show(*comparison.summary, *[_SYNTHETIC] * comparison.synthetic)
+    show(*comparison.summary, *synthetic_note(comparison.synthetic))
 
 
 def show_findings(findings: "Findings") -> None:
     show_tables(findings.tables())
-    show(*findings.summary, *[_SYNTHETIC] * findings.synthetic)
+    show(*findings.summary, *synthetic_note(findings.synthetic))
 
 
 def show_audit(audit: "Audit") -> None:
@@ -64,7 +69,7 @@ def show_audit(audit: "Audit") -> None:
 
     rows = [(f.name, f.kind, str(f.auroc), shown_p(f.p), "yes" if f.predicts else "") for f in audit.findings]
     show_table(("From", "Kind", "AUROC [95% interval]", "Adjusted p", "Predicts"), rows)
-    show("", audit.verdict, *[_SYNTHETIC] * audit.synthetic)
+    show("", audit.verdict, *synthetic_note(audit.synthetic))
 
 
 def show_tables(tables: Iterable["Table"]) -> None:

@@ -3,12 +3,13 @@
 import re
 from dataclasses import asdict, replace
 
+from dembench.core.committing import commit
 from dembench.core.errors import InputError
-from dembench.core.files import read_text, sha256, write_text
+from dembench.core.files import read_text, text_sha256
 from dembench.core.folders import output_folder
 from dembench.core.pages import markdown_text
 from dembench.core.release import CARD, MANIFEST, Release
-from dembench.core.stored import write_document
+from dembench.core.stored import document_text
 
 _SECTION = re.compile(r"^## Shortcut audit\n.*?(?=^## |\Z)", re.DOTALL | re.MULTILINE)
 
@@ -26,6 +27,6 @@ def record_audit(release: Release, verdict: str) -> None:
             raise InputError(f"{root} changed during the audit. Run it again.")
         manifest, card = now.manifest, read_text(root / CARD)
         text, found = _SECTION.subn(lambda _: audit_section(verdict), card, 1)
-        write_text(root / CARD, text if found else f"{card}\n{audit_section(verdict)}")
-        checksums = manifest.checksums | {CARD: sha256(root / CARD)}
-        write_document(root / MANIFEST, asdict(replace(manifest, audit=verdict, checksums=checksums)))
+        card = text if found else f"{card}\n{audit_section(verdict)}"
+        audited = replace(manifest, audit=verdict, checksums=manifest.checksums | {CARD: text_sha256(card)})
+        commit(root, {CARD: card, MANIFEST: document_text(asdict(audited))})

@@ -7,6 +7,8 @@ from functools import cache
 
 import jinja2
 
+SYNTHETIC = "Synthetic data: these results say nothing about real people."
+
 
 def render(package: str, template: str, **values: object) -> str:
     """Fill a file from `package`'s templates folder. Pages extend this package's `page.html`."""

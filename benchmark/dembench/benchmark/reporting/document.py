@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from dembench.benchmark.reporting.tables import Table, latex, markdown
-from dembench.core.files import PathLike, to_json, write_text
+from dembench.core.committing import commit
+from dembench.core.files import PathLike, to_json
 from dembench.core.folders import output_folder
-
-SYNTHETIC = "Synthetic data: these results say nothing about real people."
+from dembench.core.pages import SYNTHETIC as SYNTHETIC
 
 
 class Document(ABC):
@@ -60,7 +60,10 @@ class Document(ABC):
 
     def write(self, folder: Path, title: str | None = None) -> Path:
         """As `save`, for a caller who holds the folder."""
-        texts = to_json(self.to_dict()), self.to_html(title), self.to_markdown(), self.to_latex()
-        for name, text in zip(self.file_names(), texts, strict=True):
-            write_text(folder / name, text)
+        commit(folder, self.files(title))
         return folder / f"{self.kind}.html"
+
+    def files(self, title: str | None = None) -> dict[str, str | bytes]:
+        """By name, with the JSON document last."""
+        texts = to_json(self.to_dict()), self.to_html(title), self.to_markdown(), self.to_latex()
+        return dict(reversed(list(zip(self.file_names(), texts, strict=True))))
