@@ -272,7 +272,7 @@ def test_a_release_without_ratings_or_coding_gets_notes_in_their_place():
     rows = [activation(at, "ab"[at % 2]) for at in range(4)]
     assert not rating_section(rows).charts
     for section in (agreement_section(rows), engagement_section(rows, 0)):
-        assert (len(section.notes), section.tables) == (1, ())
+        assert (len(section.notes), section.tables) == (1, [])
 
 
 def test_fits_are_not_reused_once_their_weights_file_has_changed(tmp_path):

@@ -3,8 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from dembench.benchmark import audit, run
+from dembench.benchmark.auditing.auditor import _auroc
 from dembench.core import InputError, Recording, Release
 from dembench.core.release import Manifest, write_release
 from dembench.core.task import Assignment, Task
@@ -78,6 +80,13 @@ def test_a_planted_confound_is_named_and_nothing_else(tmp_path, name, plant):
         name
     ]
     assert f"without looking at the person, from {name} (AUROC" in (tmp_path / "README.md").read_text()
+
+
+def test_the_areas_of_shuffled_labels_match_scikit_learn_with_ties_and_negative_scores():
+    random = np.random.default_rng(0)
+    scores = np.column_stack([random.normal(0, 1, 50).round(decimals) for decimals in (0, 1, 9)] + [[0] * 50])
+    positive = random.random(scores.shape) < 0.3
+    assert _auroc(scores, positive) == pytest.approx(list(map(roc_auc_score, positive.T, scores.T)))
 
 
 def test_clean_cohorts_raise_no_alarm(tmp_path):

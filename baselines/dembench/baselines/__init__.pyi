@@ -1,4 +1,5 @@
 from .chance import Chance as Chance
+from .fetching import fetch_models as fetch_models
 from .findings import Findings as Findings
 from .icare.experiments import icare_paper as icare_paper
 from .icare.finetuning import finetune as finetune

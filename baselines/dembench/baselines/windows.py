@@ -40,11 +40,15 @@ def frame_windows(
 
     Windows follow one another unless there is a `hop`. A hop of 22.5 frames is rounded at each start.
     """
-    found = []
-    for run in stretches(stream, gap_seconds):
-        starts = run.start + np.rint(_offsets(run.stop - run.start - frames, hop or frames)).astype(int)
-        found += _valid_enough(stream, starts, starts + frames, invalid_share)
-    return found
+    each = [
+        run.start + np.rint(_offsets(run.stop - run.start - frames, hop or frames)).astype(int)
+        for run in stretches(stream, gap_seconds)
+    ]
+    starts = np.concatenate([np.zeros(0, int), *each])
+    valid_before = np.concatenate([[0], np.cumsum(stream.valid)])
+    valid = valid_before[starts + frames] - valid_before[starts]
+    good = (valid > 0) & (frames - valid <= invalid_share * frames + 1e-9)
+    return [slice(start, start + frames) for start in starts[good].tolist()]
 
 
 def resampled(
@@ -91,10 +95,3 @@ def _longest_step(stream: Stream, gap_seconds: float) -> float:
 
 def _offsets(room: float, hop: float) -> Floats:
     return np.asarray(np.arange(np.floor(room / hop + 1e-9) + 1) * hop)
-
-
-def _valid_enough(stream: Stream, starts: Integers, stops: Integers, invalid_share: float) -> list[slice]:
-    valid_before = np.concatenate([[0], np.cumsum(stream.valid)])
-    valid, rows = valid_before[stops] - valid_before[starts], stops - starts
-    good = (valid > 0) & (rows - valid <= invalid_share * rows + 1e-9)
-    return list(map(slice, starts[good].tolist(), stops[good].tolist()))

@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from dembench.benchmark.sample import Sample, by_subject, with_even_repeats
+from dembench.benchmark.pooling import by_subject, with_even_repeats
+from dembench.benchmark.sample import Sample
 from dembench.benchmark.sections.calibration import TINY_PROBABILITY
 from dembench.benchmark.sections.folds import Folds, summarise_folds
 from dembench.benchmark.settings import ScoreSettings

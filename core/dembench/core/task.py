@@ -55,6 +55,10 @@ class Task:
         """The ids that have any role."""
         return frozenset(row.id for row in self.assignments)
 
+    def class_index(self, label: str) -> int:
+        """The place among `classes` of a recording with this label."""
+        return self.classes.index(self.label_map[label])
+
     def renamed(self, ids: Mapping[str, str]) -> "Task":
         """The task on just these recordings, each under its new id."""
         used, aside = (

@@ -9,6 +9,7 @@ from dembench.baselines.icare.analyses.engagement import agreement_section, enga
 from dembench.baselines.icare.analyses.prediction import prediction_section
 from dembench.baselines.icare.analyses.reliance import ImportanceSettings, importance_section
 from dembench.baselines.icare.extraction.weights import WEIGHTS_SETTINGS, find_weights
+from dembench.baselines.section import Section, findings_of
 from dembench.baselines.trials import Trial, open_study
 from dembench.core.errors import InputError
 from dembench.core.files import PathLike
@@ -47,15 +48,17 @@ def icare_paper(
             refuse_changed_weights(trial)
         main, rows = trials[study.task.name], list(study.release.kept.values())
         sections = [
+            Section(notes=[note for trial in trials.values() for note in trial.notes]),
             *map(prediction_section, trials.values()),
             importance_section(main, importance),
             rating_section(rows),
             agreement_section(rows),
             engagement_section(rows, seed),
+            Section(data={"settings": main.settings | {"importance": importance.model_dump()}}),
         ]
-        findings = Findings(
+        findings = findings_of(
             f"Predicting activation liking on {study.release.manifest.name}",
-            summary=[sentence for section in sections for sentence in section.summary],
+            sections,
             method=(
                 f"A CNN-LSTM after Steinert et al. (2022) read {features_read(main)} in segments of "
                 f"{main.settings['segment_seconds']:g} s, scaled from 0 to 1 by each fold's training set. "
@@ -65,12 +68,6 @@ def icare_paper(
                 f"Gaussian noise of deviation {importance.noise:g}, and the loss is the segments' "
                 "cross-entropy, summed over folds."
             ),
-            tables=[table for section in sections for table in section.tables],
-            charts=[chart for section in sections for chart in section.charts],
-            data={key: value for section in sections for key, value in section.data.items()}
-            | {"settings": main.settings | {"importance": importance.model_dump()}},
-            notes=[note for trial in trials.values() for note in trial.notes]
-            + [note for section in sections for note in section.notes],
             synthetic=study.synthetic,
         )
         return study.finish(findings, trials)

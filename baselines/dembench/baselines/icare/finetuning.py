@@ -12,8 +12,9 @@ import safetensors.torch
 import torch
 from torch import nn
 
+from dembench.baselines.icare.extraction.hub_weights import STAND_IN
 from dembench.baselines.icare.extraction.image_network import FACE_PIXELS, FER2013_HEAD, build_network
-from dembench.baselines.icare.extraction.weights import STAND_IN, find_weights
+from dembench.baselines.icare.extraction.weights import find_weights
 from dembench.baselines.icare.fer2013 import EMOTIONS, Faces, read_fer2013
 from dembench.baselines.training.checkpoints import weights_of
 from dembench.baselines.training.devices import DeviceName, find_device

@@ -17,8 +17,9 @@ from dembench.baselines.icare.extraction.feature_sets import (
     raw_products,
     read_features,
 )
+from dembench.baselines.icare.extraction.hub_weights import STAND_IN
 from dembench.baselines.icare.extraction.raw import Extractor
-from dembench.baselines.icare.extraction.weights import STAND_IN, WEIGHTS_SETTINGS, find_weights
+from dembench.baselines.icare.extraction.weights import WEIGHTS_SETTINGS, find_weights
 from dembench.baselines.icare.importance import Losses, permutation_losses
 from dembench.baselines.icare.network import Branch, CnnLstm
 from dembench.baselines.icare.segments import BRANCHES, Segments, Store, cut, examples_of, learn_columns

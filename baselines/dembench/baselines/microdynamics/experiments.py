@@ -1,15 +1,16 @@
 """`paper microdynamics`: Table 1, Figures 3 to 7 and the sweeps, on any release with landmarks."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from dembench.baselines.findings import Chart, Findings
+from dembench.baselines.findings import Findings
 from dembench.baselines.microdynamics import figures
 from dembench.baselines.microdynamics.paper_settings import MAIN, Sweeps, checked_settings
 from dembench.baselines.microdynamics.signals import SignalSettings
+from dembench.baselines.section import Section, findings_of
 from dembench.baselines.trials import Study, Trial, open_study
 from dembench.benchmark.reporting.tables import Table, shown, shown_p
 from dembench.benchmark.reporting.wording import p_is, scoring_method
@@ -19,17 +20,6 @@ from dembench.core.errors import InputError
 from dembench.core.files import PathLike
 from dembench.core.progress import progress_bar
 from dembench.core.release import Release
-
-
-@dataclass
-class _Part:
-    """What one experiment adds to the findings."""
-
-    data: dict[str, Any] = field(default_factory=dict)
-    summary: list[str] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
-    charts: list[Chart] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
 
 
 def microdynamics_paper(
@@ -50,14 +40,16 @@ def microdynamics_paper(
     with open_study(release, out, task=task, seed=seed, jobs=jobs, progress=progress) as study:
         trials = {name: study.trial(name, given) for name, given in _counted(models, "Models", progress)}
         channels = SignalSettings(prosody=chosen.prosody).channel_names
-        parts = {
-            "models": _comparison(study, trials),
-            "ablation": _ablation(study, trials[MAIN], models[MAIN], channels),
-            "sweeps": _sweeps(study, trials[MAIN], models[MAIN], chosen.sweep),
-        }
-        findings = Findings(
+        sections = [
+            Section(notes=[note for trial in trials.values() for note in trial.notes]),
+            _comparison(study, trials),
+            _ablation(study, trials[MAIN], models[MAIN], channels),
+            _sweeps(study, trials[MAIN], models[MAIN], chosen.sweep),
+            Section(data={"seed": seed, "task": study.task.name}),
+        ]
+        findings = findings_of(
             f"Facial micro-dynamics on {study.release.manifest.name}",
-            summary=[each for part in parts.values() for each in part.summary],
+            sections,
             method=(
                 f"The experiments follow Cenacchi et al. (2025), on task {study.task.name}. {MAIN} was "
                 "named the main model beforehand. Each other model and each ablation was compared with it by "
@@ -65,11 +57,6 @@ def microdynamics_paper(
                 f"Holm's method. Sweeps change one setting at a time. "
                 f"{' '.join(scoring_method(trials[MAIN].report.evaluation))}"
             ),
-            tables=[each for part in parts.values() for each in part.tables],
-            charts=[each for part in parts.values() for each in part.charts],
-            data={name: part.data for name, part in parts.items()} | {"seed": seed, "task": study.task.name},
-            notes=[each for trial in trials.values() for each in trial.notes]
-            + [each for part in parts.values() for each in part.notes],
             synthetic=study.synthetic,
         )
         return study.finish(findings, trials)
@@ -111,7 +98,7 @@ def _plain(trial: Trial, test: Mapping[str, Any] | None = None) -> dict[str, Any
     return {"metrics": metrics, "against_main": against, "settings": trial.settings}
 
 
-def _comparison(study: Study, trials: Mapping[str, Trial]) -> _Part:
+def _comparison(study: Study, trials: Mapping[str, Trial]) -> Section:
     main, binary = trials[MAIN], len(study.task.classes) == 2
     tests = _against(study, main, {name: each for name, each in trials.items() if name != MAIN})
     metrics = "auroc", "average_precision", "f1" if binary else "f1_macro", "accuracy"
@@ -120,33 +107,33 @@ def _comparison(study: Study, trials: Mapping[str, Trial]) -> _Part:
         + ([shown(figures.threshold_used(each))] if binary else [])
         for name, each in trials.items()
     ]
-    part = _Part({name: _plain(each, tests.get(name)) for name, each in trials.items()})
-    part.tables = [
+    section = Section(data={"models": {name: _plain(each, tests.get(name)) for name, each in trials.items()}})
+    section.tables = [
         Table(
             "Table 1. Test results, with 95% intervals",
             ["Model", *(TITLES[metric] for metric in metrics), *["Threshold"] * binary],
             rows,
         )
     ]
-    part.summary = [
+    section.summary = [
         f"{MAIN}: {main.report.summary[0]}",
         *(s for s in main.report.summary if s.startswith("Beware")),
     ]
     if tests:
-        part.tables.append(_tests_table(f"Paired tests against {MAIN}", "Model", trials, tests))
+        section.tables.append(_tests_table(f"Paired tests against {MAIN}", "Model", trials, tests))
         differing = [name for name, test in tests.items() if test["p_holm"] <= 0.05]
-        part.summary.append(
+        section.summary.append(
             f"Its AUROC differs from that of {', '.join(differing)}."
             if differing
             else "These data cannot tell any other model from it by AUROC."
         )
-    part.tables.append(_calibration(trials))
-    part.charts = [*figures.curves(trials), figures.errors(MAIN, main)]
+    section.tables.append(_calibration(trials))
+    section.charts = [*figures.curves(trials), figures.errors(MAIN, main)]
     if binary:
-        part.charts.append(figures.thresholds(MAIN, main))
+        section.charts.append(figures.thresholds(MAIN, main))
     else:
-        part.notes.append("With more than two classes there is no threshold, and so no Figure 6.")
-    return part
+        section.notes.append("With more than two classes there is no threshold, and so no Figure 6.")
+    return section
 
 
 def _calibration(trials: Mapping[str, Trial]) -> Table:
@@ -158,7 +145,7 @@ def _calibration(trials: Mapping[str, Trial]) -> Table:
     return Table("Calibration", ["Model", "Brier score", "ECE", "ECE if calibrated"], rows)
 
 
-def _ablation(study: Study, main: Trial, given: dict[str, Any], channels: tuple[str, ...]) -> _Part:
+def _ablation(study: Study, main: Trial, given: dict[str, Any], channels: tuple[str, ...]) -> Section:
     already = main.settings["without"]
     changes = {
         f"without {name}": {"prosody": False} if name == "prosody" else {"without": [*already, name]}
@@ -173,26 +160,27 @@ def _ablation(study: Study, main: Trial, given: dict[str, Any], channels: tuple[
     worst = min(tests, key=lambda name: tests[name]["difference"].value)
     drop, p = -tests[worst]["difference"].value, tests[worst]["p_holm"]
     aurocs = {name: each.report.metrics["auroc"] for name, each in ({"all channels": main} | trials).items()}
-    return _Part(
-        {name: _plain(each, tests[name]) for name, each in trials.items()},
-        [
+    return Section(
+        data={"ablation": {name: _plain(each, tests[name]) for name, each in trials.items()}},
+        summary=[
             f"AUROC falls most {worst}, by {drop:.3f} (adjusted {p_is(p)})."
             if drop > 0
             else "No channel's removal lowers AUROC."
         ],
-        [_tests_table("Ablation of each channel", "Channels", trials, tests)],
-        [figures.ablation(MAIN, aurocs)],
+        tables=[_tests_table("Ablation of each channel", "Channels", trials, tests)],
+        charts=[figures.ablation(MAIN, aurocs)],
     )
 
 
-def _sweeps(study: Study, main: Trial, given: dict[str, Any], sweeps: Sweeps) -> _Part:
+def _sweeps(study: Study, main: Trial, given: dict[str, Any], sweeps: Sweeps) -> Section:
     """Only the setting that validation chooses is scored on the test set."""
     changes = {(setting, value): {setting: value} for setting, values in sweeps for value in values}
+    section, trials = Section(data={"sweeps": {}}), {"the defaults": main}
     if not changes:
-        return _Part()
+        return section
     if None in main.validation_aurocs:
-        return _Part(notes=["A validation set is empty or lacks a class, so there are no sweeps."])
-    part, trials = _Part(), {"the defaults": main}
+        section.notes.append("A validation set is empty or lacks a class, so there are no sweeps.")
+        return section
     points: dict[str, list[tuple[object, float | None]]] = {}
     for (setting, value), change in _counted(changes, "Sweeps", study.progress):
         label, auroc = f"{value:g}" if isinstance(value, float | int) else value, None
@@ -200,16 +188,20 @@ def _sweeps(study: Study, main: Trial, given: dict[str, Any], sweeps: Sweeps) ->
             trials[f"{setting}={label}"] = found = study.trial(MAIN, given | change)
             auroc = float(np.mean(np.array(found.validation_aurocs, float)))
         except InputError as error:  # as when a window is longer than the clips
-            part.notes.append(f"{setting}={label} could not be fitted. {str(error).partition('. ')[0]}.")
+            section.notes.append(f"{setting}={label} could not be fitted. {str(error).partition('. ')[0]}.")
         points.setdefault(setting, []).append((label, auroc))
     best, which = study.best_on_validation(list(trials.values()))
     picked = [list(trials)[at] for at in which]
     rows = [[setting, str(value), shown(auroc)] for setting, each in points.items() for value, auroc in each]
-    part.tables.append(Table("Sweeps", ["Setting", "Value", "Validation AUROC"], rows))
-    part.charts.append(figures.sweeps(MAIN, points))
-    part.summary.append(
+    section.tables.append(Table("Sweeps", ["Setting", "Value", "Validation AUROC"], rows))
+    section.charts.append(figures.sweeps(MAIN, points))
+    section.summary.append(
         f"Validation chose {' or '.join(dict.fromkeys(picked))}{', fold by fold' * (len(picked) > 1)}, "
         f"with a test AUROC of {best.report.metrics['auroc']}."
     )
-    part.data = {"validation_auroc": points, "chosen": picked, "metrics": _plain(best)["metrics"]}
-    return part
+    section.data["sweeps"] = {
+        "validation_auroc": points,
+        "chosen": picked,
+        "metrics": _plain(best)["metrics"],
+    }
+    return section

@@ -13,7 +13,7 @@ from dembench.baselines.microdynamics.extraction import case_signals, case_trace
 from dembench.baselines.microdynamics.geometry import face_traces
 from dembench.baselines.microdynamics.prosody import audio_envelope
 from dembench.baselines.microdynamics.readable import MEASURES, readable_measures
-from dembench.baselines.microdynamics.signals import SignalSettings, trace_signals
+from dembench.baselines.microdynamics.signals import UNITS, SignalSettings, trace_signals
 from dembench.benchmark.reporting.tables import Table
 from dembench.core.errors import InputError
 from dembench.core.files import PathLike, write_text
@@ -69,21 +69,19 @@ class Features:
     def tables(self) -> list[Table]:
         """A single recording's values, or the median and quartiles of many."""
 
-        def cells(values: list[float | None]) -> list[str]:
-            known = [value for value in values if value is not None]
-            shares = [0.5, 0.25, 0.75] if self.release else [0.5]
-            return [f"{np.quantile(known, share):.3f}" if known else "" for share in shares]
-
-        columns = ["Median", "Lower quartile", "Upper quartile"] if self.release else ["Value"]
         rows = [{**row.channels, **row.measures} for row in self.recordings]
+        shares = {"Median": 0.5, "Lower quartile": 0.25, "Upper quartile": 0.75}
+        shares = shares if self.release else {"Value": 0.5}
+
+        def cells(name: str) -> list[str]:
+            known = [value for row in rows if (value := row.get(name)) is not None]
+            form = "g" if name == "blinks" else ".3f"
+            return [f"{np.quantile(known, share):{form}}" if known else "" for share in shares.values()]
+
+        channels = [[name, UNITS[name], *cells(name)] for name in self.settings.channel_names]
         return [
-            Table(
-                title, [kind, *columns], [[name, *cells([row.get(name) for row in rows])] for name in names]
-            )
-            for title, kind, names in (
-                ("Mean activity", "Channel", self.settings.channel_names),
-                ("Measures", "Measure", MEASURES),
-            )
+            Table("Mean activity", ["Channel", "Unit", *shares], channels),
+            Table("Measures", ["Measure", *shares], [[name, *cells(name)] for name in MEASURES]),
         ]
 
 

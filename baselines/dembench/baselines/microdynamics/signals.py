@@ -11,7 +11,6 @@ import numpy as np
 from pydantic import Field
 
 from dembench.baselines.microdynamics.blinks import find_blinks
-from dembench.baselines.microdynamics.geometry import face_traces
 from dembench.baselines.microdynamics.smoothing import GRID_HZ as GRID_HZ
 from dembench.baselines.microdynamics.smoothing import Smoothing, moving_mean, smooth, speed
 from dembench.baselines.windows import GAP_SECONDS, resampled, step_seconds, stretches
@@ -20,6 +19,15 @@ from dembench.core.stream import Stream
 
 CHANNELS: tuple[str, ...] = ("blink", "eyelid", "mouth", "brow", "gaze", "head")
 PROSODY = "prosody"
+UNITS = {
+    "blink": "blinks/s",
+    "eyelid": "open eyes/s",
+    "mouth": "eye distances/s",
+    "brow": "eye distances/s",
+    "gaze": "eye widths",
+    "head": "rad/s",
+    PROSODY: "baseline loudnesses/s",
+}
 
 # What the tracker's noise and compression make of a face that holds still. Below this, activity would measure
 # the camera, so each channel is joined to its floor as a root sum of squares. Counted blinks need none.
@@ -49,16 +57,11 @@ class SignalSettings:
         return (*CHANNELS, PROSODY) if self.prosody else CHANNELS
 
 
-def channel_signals(landmarks: Stream, pose: Stream, settings: SignalSettings | None = None) -> Stream:
-    """The activity of CHANNELS at GRID_HZ: never negative, and NaN and not valid in a gap.
-
-    Any stretch of a track will do, such as the last seconds of a live one.
-    """
-    return trace_signals(face_traces(landmarks, pose), settings or SignalSettings())
-
-
 def trace_signals(traces: Stream, settings: SignalSettings, envelope: Stream | None = None) -> Stream:
-    """As `channel_signals`, from `face_traces`. With an `audio_envelope`, PROSODY is a seventh channel."""
+    """CHANNELS' activity at GRID_HZ, from `face_traces`: never negative, and NaN and not valid in a gap.
+
+    Any stretch of a track will do. With an `audio_envelope`, PROSODY is a seventh channel.
+    """
     grid, names = on_grid(traces, settings.baseline_seconds), CHANNELS
     if envelope is not None:
         grid, names = _with_loudness(grid, envelope, settings.baseline_seconds), (*CHANNELS, PROSODY)

@@ -37,7 +37,7 @@ def fitted_model(trial: Trial, split: int) -> SliceModel:
 def labelled_cases(trial: Trial, ids: Sequence[str]) -> tuple[list[Case], Integers]:
     release, task = trial.study.release, trial.task
     rows = [release.kept[key] for key in ids]
-    labels = [task.classes.index(task.label_map[row.label]) for row in rows]
+    labels = [task.class_index(row.label) for row in rows]
     return [release.case(row) for row in rows], np.array(labels, np.intp)
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.stats import rankdata
 
 from dembench.benchmark.auditing.shortcut import CAPTURE, Encoding, Facts, Ridge, Shortcut, group_weights
 from dembench.benchmark.sample import Sample
@@ -15,7 +14,7 @@ from dembench.benchmark.statistics.estimate import Estimate
 from dembench.benchmark.statistics.intervals import estimate_metrics
 from dembench.benchmark.statistics.permutation import p_value
 from dembench.benchmark.statistics.resampling import Draws
-from dembench.core.arrays import Floats, Integers
+from dembench.core.arrays import Booleans, Floats
 from dembench.core.attributes import DEMOGRAPHICS
 from dembench.core.card import record_audit
 from dembench.core.errors import InputError, examples
@@ -23,6 +22,7 @@ from dembench.core.files import PathLike
 from dembench.core.release import Release
 
 _FOLDS = 10
+_DECIMALS = 9  # so that recordings with the same facts tie exactly
 _PERMUTATIONS = 2000
 _ALARM_P, _CLOSE_P = 0.01, 0.05
 _ALARM_AUROC = 0.6
@@ -62,7 +62,7 @@ def audit(
     opened = release if isinstance(release, Release) else Release.open(release)
     chosen, draws = opened.task(task), checked_draws(_PERMUTATIONS, seed, jobs)
     rows = [row for key, row in sorted(opened.kept.items()) if key in chosen.used and row.label]
-    truth = np.array([chosen.classes.index(chosen.label_map[row.label]) for row in rows])
+    truth = np.array([chosen.class_index(row.label) for row in rows])
     units = np.unique([row.group for row in rows], return_inverse=True)[1]
     labelled = Sample(
         truth, units, np.zeros((len(rows), len(chosen.classes))), False, None, np.arange(len(rows))
@@ -115,7 +115,7 @@ def _findings(
         lifts = np.empty(targets.shape)
         for rows, model in zip(held_out, models[key], strict=True):
             lifts[rows] = model.lift(features[key][rows], targets[~rows].astype(float))
-        return lifts.round(9)
+        return lifts.round(_DECIMALS)
 
     def strongest(random: np.random.Generator, size: int) -> dict[str, Floats]:
         truths = random.permuted(np.tile(part_labels, (size, 1)), axis=1).T[parts.units]
@@ -134,10 +134,16 @@ def _findings(
     return tuple(sorted(findings, key=lambda finding: -finding.auroc.value))
 
 
-def _auroc(scores: Floats, positive: Integers) -> Floats:
-    """Of each column."""
+def _auroc(scores: Floats, positive: Booleans) -> Floats:
+    """Of each column, for scores that were rounded to `_DECIMALS`.
+
+    Sorting whole numbers is far quicker than ranking, so each carries its label in its last bit. Cases come
+    after the controls that they tie with in one sort, and before them in the other.
+    """
+    keys, places = 2 * np.rint(scores.T * 10**_DECIMALS).astype(np.int64, "C"), np.arange(len(scores))
+    late, others_late = ((np.sort(keys + each.T) & 1) @ places for each in (positive, ~positive))
     cases = positive.sum(axis=0)
-    wins = (rankdata(scores, axis=0) * positive).sum(axis=0) - cases * (cases + 1) / 2
+    wins = (late + places.sum() - others_late - cases * (cases - 1)) / 2
     return np.asarray(wins / (cases * (len(scores) - cases)))
 
 

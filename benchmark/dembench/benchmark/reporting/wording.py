@@ -7,6 +7,7 @@ from dembench.benchmark.evaluation import Evaluation
 from dembench.benchmark.sections.calibration import BINS
 from dembench.benchmark.sections.fairness import FEWEST_UNITS
 from dembench.benchmark.statistics.metrics import TITLES
+from dembench.core.errors import examples
 from dembench.core.stored import versions
 
 if TYPE_CHECKING:
@@ -103,9 +104,12 @@ def _gaps(report: "Report") -> Iterator[str]:
 
 def notes(report: "Report") -> Iterator[str]:
     found = report.evaluation
-    if (smallest := min(report.classes, key=lambda count: count.units)).units < _FEW_UNITS:
-        units = f"{smallest.units} {report.resampled}{'s' * (smallest.units > 1)}"
-        yield f"Class {smallest.name} rests on only {units}. Read the intervals, not the values."
+    if few := [count for count in report.classes if count.units < _FEW_UNITS]:
+        rests = examples(
+            f"class {count.name} rests on only {count.units} {report.resampled}{'s' * (count.units > 1)}"
+            for count in sorted(few, key=lambda count: count.units)
+        )
+        yield f"Read the intervals, not the values: {rests}."
     if found.settings.interval == "plain":
         yield (
             "These intervals count every recording as a person, and are too narrow wherever one has several."

@@ -11,6 +11,7 @@ import numpy as np
 from dembench.core.arrays import Floats, Integers
 from dembench.core.files import text_sha256
 from dembench.core.release import Recording
+from dembench.core.strata import rarest_held
 from dembench.core.task import ROLES, Role
 from dembench.curation.splits.features import group_features
 
@@ -71,14 +72,16 @@ def shuffled(names: Iterable[str], seed: int) -> list[str]:
 
 
 def label_strata(rows: Sequence[Recording], groups: Sequence[str]) -> list[list[str]]:
-    """Groups by label. One with several labels counts under the rarest, which most needs spreading out."""
-    labels: dict[str, set[str]] = defaultdict(set)
-    for row in rows:
-        labels[row.group].add(row.label)
-    holders = Counter(label for held in labels.values() for label in held)
-    strata: dict[str, list[str]] = defaultdict(list)
-    for group in groups:
-        strata[min(labels[group], key=lambda label: (holders[label], label))].append(group)
+    """Groups by label, in the order given."""
+    if not rows:
+        return []
+    number = {group: at for at, group in enumerate(groups)}
+    labels, label_of = np.unique([row.label for row in rows], return_inverse=True)
+    held = np.zeros((len(groups), len(labels)), bool)
+    held[[number[row.group] for row in rows], label_of] = True
+    strata: dict[int, list[str]] = defaultdict(list)
+    for group, label in zip(groups, rarest_held(held).tolist(), strict=True):
+        strata[label].append(group)
     return list(strata.values())
 
 

@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from dembench.baselines.findings import chart
-from dembench.baselines.icare.analyses.section import Section
+from dembench.baselines.section import Section
 from dembench.benchmark.reporting.tables import Table, shown, shown_p
 from dembench.benchmark.statistics.estimate import Estimate
 from dembench.core.arrays import Floats

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import precision_recall_fscore_support
 
-from dembench.baselines.icare.analyses.section import Section
+from dembench.baselines.section import Section
 from dembench.baselines.trials import Trial
 from dembench.benchmark.reporting.tables import NOT_ESTIMABLE, Table, shown, shown_p
 from dembench.benchmark.sample import Sample

@@ -8,9 +8,9 @@ import pandas as pd
 from pydantic import Field
 
 from dembench.baselines.findings import Chart, chart
-from dembench.baselines.icare.analyses.section import Section
 from dembench.baselines.icare.model import IcareCnnLstm
 from dembench.baselines.icare.segments import BRANCHES
+from dembench.baselines.section import Section
 from dembench.baselines.trials import Trial
 from dembench.benchmark.reporting.tables import Table
 from dembench.core.cache import Arrays, cache_file, cached
@@ -83,7 +83,7 @@ def _fold_losses(trial: Trial, number: int, settings: ImportanceSettings) -> Arr
     model, release, task = trial.model(number), trial.study.release, trial.task
     assert isinstance(model, IcareCnnLstm)
     rows = [release.kept[key] for key in trial.folds[number].ids]
-    labels = np.array([task.classes.index(task.label_map[row.label]) for row in rows])
+    labels = np.array([task.class_index(row.label) for row in rows])
     found = model.importance([release.case(row) for row in rows], labels, **settings.model_dump())
     if found is None:
         return {name: np.zeros(0) for name in (*_KEYS, "intact", "permuted")}

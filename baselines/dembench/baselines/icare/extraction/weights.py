@@ -8,15 +8,12 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
+from dembench.baselines.icare.extraction.hub_weights import STAND_IN, hub_weights
 from dembench.core.cache import file_stamp
 from dembench.core.errors import InputError
 from dembench.core.files import sha256
-from dembench.curation.hub import HUB_ERRORS, hub
 
-STAND_IN = "timm/vgg16.tv_in1k"
 WEIGHTS_SETTINGS = {"fc6": "face_weights", "fc7": "sound_weights"}
-_STAND_IN_REVISION = "b8d8aa2dd860af9233c8c67385a8097fd6c35d3f"
-_HUB_FILE = "model.safetensors"
 _ENDINGS = ".safetensors", ".pth", ".pt", ".bin"
 
 
@@ -62,23 +59,9 @@ def _file(name: str) -> Path:
             f"'{name}' names no weights. Give a file that ends in {' or '.join(_ENDINGS)}, "
             f"or a repository on the Hugging Face Hub, such as {STAND_IN}."
         )
-    return _download(name)
+    return hub_weights(name)
 
 
 @cache
 def _checksum(path: Path, stamp: object) -> str:
     return sha256(path)
-
-
-@cache
-def _download(repository: str) -> Path:
-    revision = _STAND_IN_REVISION if repository == STAND_IN else None
-    try:
-        with hub() as api:
-            return Path(api.hf_hub_download(repository, _HUB_FILE, revision=revision))
-    except (*HUB_ERRORS, ValueError) as error:
-        raise InputError(
-            f"{_HUB_FILE} of {repository} could not be downloaded ({str(error).strip().splitlines()[0]}). "
-            "Name a weights file with --set face_weights=FILE or --set sound_weights=FILE, "
-            'or leave the embeddings out with --set \'without=["fc6", "fc7"]\'.'
-        ) from None
