@@ -61,7 +61,11 @@ class Original:
 
 def write(path: Path, frames, fps: float, crf: int = 20, codec: str = "libx264") -> Path:
     with av.open(path, "w") as container:
-        options = {"crf": str(crf), "preset": "veryfast"} if codec == "libx264" else {"qmin": str(crf)}
+        options = (
+            {"crf": str(crf), "preset": "veryfast", "x264-params": "cpu-independent=1"}
+            if codec == "libx264"
+            else {"qmin": str(crf)}
+        )
         stream = container.add_stream(codec, Fraction(fps).limit_denominator(1001), options)
         for index, rgb in enumerate(frames):
             even = np.ascontiguousarray(rgb[: len(rgb) // 2 * 2, : rgb.shape[1] // 2 * 2])

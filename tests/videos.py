@@ -29,7 +29,7 @@ def blank_frames(count):
 def write(path, frames, codec="libx264", pix_fmt="yuv420p", *, options=None, times=None, **extra):
     """`extra` holds colour (a matrix and a range), aspect, rotation, hflip and container options."""
     if options is None and codec == "libx264":
-        options = {"crf": "12", "preset": "veryfast"}
+        options = {"crf": "12", "preset": "veryfast", "x264-params": "cpu-independent=1"}
     with av.open(path, "w", options=extra.get("container")) as container:
         stream = container.add_stream(codec, FPS, options)
         stream.height, stream.width = frames[0].shape[:2]

@@ -17,7 +17,9 @@ from dembench.core import CheckFailed, InputError
 from dembench.core.files import sha256
 from dembench.curation import curate, review_flags
 from dembench.curation.identity import face_models
+from dembench.curation.identity.duplicates import duplicate_ties
 from dembench.curation.identity.faces import face_ties
+from dembench.curation.identity.fingerprint import Fingerprint
 from dembench.curation.identity.groups import join
 
 SETTINGS = {"gate.min_seconds": 2}
@@ -68,6 +70,19 @@ def test_copies_are_found_and_people_in_one_room_are_not(shared, tmp_path):
     ]
     assert any("mirrored" in tie.evidence for tie in release.ties if "mirrored" in (tie.a, tie.b))
     assert {flag.kind for flag in review_flags(release)} == {"conflicting_labels", "large_group"}
+
+
+def test_a_still_excerpt_is_tied_to_the_lively_recording_that_it_looks_like():
+    motion = np.random.default_rng(0).integers(-60, 60, (200, 9), np.int8)
+    motion[50:110] = 1
+    look = np.zeros((1, 8), np.float32)
+    prints = {
+        "whole": Fingerprint(look, motion, 0, 10),
+        "excerpt": Fingerprint(look + 0.02, motion[50:110], 0, 3),
+        "stranger": Fingerprint(look + 0.2, motion[50:110], 0, 3),
+    }
+    ties = duplicate_ties(prints, {key: key for key in prints})
+    assert [(tie.a, tie.b) for tie in ties] == [("excerpt", "whole")]
 
 
 def test_faces_join_one_person_under_two_names_or_none(shared, dlib_model, tmp_path):

@@ -60,12 +60,15 @@ def duplicate_ties(prints: Mapping[str, Fingerprint], subjects: Mapping[str, str
                         f"{', mirrored' * match.mirrored}: a match of {match.value:.2f}, where {least} links."
                     )
                     yield Tie("duplicate", a, b, evidence)
-        for shorter in sorted(candidates) if ordered[longer].is_still else ():
+        # A lively recording can have a still stretch, so only the shorter one need be still.
+        for shorter in sorted(at for at in candidates if ordered[at].is_still):
             apart = float(
                 np.linalg.norm(ordered[shorter].looks[:, None] - ordered[longer].looks, axis=2).min()
             )
-            if ordered[shorter].is_still and apart <= _SAME_SHOT_DISTANCE:
-                evidence = f"Both barely move, and look {apart:.2f} apart, where {_SAME_SHOT_DISTANCE} links."
+            if apart <= _SAME_SHOT_DISTANCE:
+                evidence = (
+                    f"One barely moves, and they look {apart:.2f} apart, where {_SAME_SHOT_DISTANCE} links."
+                )
                 yield Tie(
                     "duplicate", min(ids[shorter], ids[longer]), max(ids[shorter], ids[longer]), evidence
                 )

@@ -56,6 +56,7 @@ def export_span(video: Video, target: Path, *, lossless: bool = False) -> int:
 def _picture_track(container: av.container.OutputContainer, first: Picture, lossless: bool) -> av.VideoStream:
     frame = first.frame
     options = ({"qp": "0"} if lossless else {"crf": "16"}) | {"preset": "veryfast"}
+    options["x264-params"] = "cpu-independent=1"  # with AVX-512, the same frames otherwise give varying files
     # The rate only gives the last frame a duration, since every frame has its own timestamp.
     track = container.add_stream("libx264", 30, options)
     track.width, track.height, track.time_base = frame.width, frame.height, _TICK
