@@ -8,7 +8,7 @@ PERF := tracker_parity tracker_speed tracker_memory curate_speed curate_scale ga
 	sequences_effect sequences_view prompt_hog prompt_svm prompt_memory prompt_effect \
 	icare_importance icare_memory icare_recovery icare_extraction \
 	mri_structural mri_functional mri_quality ovitad_slices ovitad_training ovitad_synthetic \
-	leaderboard_speed leaderboard_claims
+	leaderboard_speed leaderboard_claims cluster_scale faults limits fuzz every_command
 
 .PHONY: demo test lint perf
 

@@ -14,11 +14,12 @@ import numpy as np
 import torch
 from measuring import CLIPS, PEER_PYTHON
 
+from dembench.baselines.icare.extraction.hub_weights import STAND_IN
 from dembench.baselines.icare.extraction.image_network import build_network
 from dembench.baselines.icare.extraction.skeleton import MEDIAPIPE_JOINTS, BodyFollower
 from dembench.baselines.icare.extraction.sound import clean_sound, descriptors, spectrum_embeddings
 from dembench.baselines.icare.extraction.video import face_picture
-from dembench.baselines.icare.extraction.weights import STAND_IN, find_weights
+from dembench.baselines.icare.extraction.weights import find_weights
 from dembench.core.stream import StreamFile
 from dembench.curation.tracking.tracker import track_pictures
 from dembench.curation.video.source import Video

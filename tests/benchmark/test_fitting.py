@@ -34,7 +34,7 @@ def fitted_here(release, out, *held, jobs=2):
         def describe(self):
             return {"process": os.getpid()}
 
-    run(release, Model, out, jobs=jobs)
+    run(release, Model, out, task="folds", jobs=jobs)
     return [each["process"] == os.getpid() for each in json.loads((out / "run.json").read_text())["fitted"]]
 
 
@@ -52,5 +52,7 @@ def test_folds_stay_here_with_one_job_a_deep_library_or_a_model_that_cannot_be_s
 
 
 def test_workers_change_no_prediction(release, tmp_path):
-    one, two = (run(release, LogisticRegression(), tmp_path / str(jobs), jobs=jobs) for jobs in (1, 2))
+    one, two = (
+        run(release, LogisticRegression(), tmp_path / str(jobs), task="folds", jobs=jobs) for jobs in (1, 2)
+    )
     assert one.predictions.read_bytes() == two.predictions.read_bytes()

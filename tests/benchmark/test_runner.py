@@ -232,6 +232,12 @@ def test_a_models_bad_output_is_refused(release, tmp_path, own_model, returned, 
     ("model", "options", "message"),
     [
         ("microdynamics", {}, "Did you mean 'microdynamics-rf'"),
+        ("models/mine.py:Mine", {}, "--model mine:Mine"),
+        (
+            type("Half", (), {"fit": lambda self, train: None, "predict_proba": print}),
+            {},
+            "train, validation",
+        ),
         ("absent:Model", {}, "cannot be loaded"),
         ("json:JSONDecoder", {}, "not a class with fit"),
         (MODEL, {"settings": {"window_second": 1}}, "Did you mean 'window_seconds'"),

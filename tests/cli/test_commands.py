@@ -97,6 +97,7 @@ def test_curate_names_a_class_that_cannot_be_tested(dembench, tmp_path):
     assert "no recording labelled typo" in dembench(
         "run", "r", "--model", "chance", "--out", "x", exit_code=2
     )
+    assert "last one's: gate.min_seconds from 0.0 to 10.0." in dembench("curate", "c.csv", "--out", "r")
 
 
 def test_a_release_is_verified_compared_published_and_withdrawn_from(dembench, release, tmp_path):

@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -26,3 +28,24 @@ def test_a_workers_error_reaches_the_caller():
 def test_no_workers_is_refused():
     with pytest.raises(InputError, match="jobs is 0"):
         parallel_map(int, ["1"], jobs=0)
+
+
+def test_a_worker_that_is_killed_once_costs_nothing(tmp_path):
+    def die_once(number):
+        if number == 1 and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os._exit(1)
+        return number
+
+    assert parallel_map(die_once, range(3), jobs=1) == [0, 1, 2]
+    assert (tmp_path / "died").exists()
+
+
+def test_a_busy_worker_leaves_with_its_parent():
+    code = "import os, time, dembench.core.parallel as p\n"
+    code += "p.parallel_map(lambda _: (print('busy', flush=True), time.sleep(120)), [0])"
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", code], text=True, **pipes) as parent:
+        assert parent.stdout.readline() == "busy\n"
+        parent.kill()
+        assert parent.communicate(timeout=30)[0] == ""  # the pipe closes once the worker has gone too

@@ -11,6 +11,7 @@ from dembench.cli import (
     curation_commands,
     demo_command,
     features_command,
+    fetch_command,
     finetune_command,
     import_commands,
     leaderboard_commands,
@@ -54,6 +55,7 @@ app = click.Group(
         finetune_command.finetune,
         slices_command.slices,
         leaderboard_commands.leaderboard,
+        fetch_command.fetch,
     ],
 )
 click.version_option(package_name="dembench")(app)

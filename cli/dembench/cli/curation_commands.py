@@ -80,9 +80,15 @@ def curate(
     from dembench.core.release import CARD
     from dembench.curation.releasing.review import REVIEW
 
+    before = _recorded_settings(out)
     release = curation.curate(
         clips, out, settings=options.settings(config, sets, cookies), progress=True, **choices
     )
+    now = _recorded_settings(out)
+    if changed := [
+        f"{key} from {old} to {now[key]}" for key, old in before.items() if now.get(key, old) != old
+    ]:
+        output.warn(f"This run's settings differ from the last one's: {', '.join(changed)}.")
     flags = curation.review_flags(release)
     if as_json:
         output.show_json(output.release_summary(release) | {"flags": [asdict(flag) for flag in flags]})
@@ -90,3 +96,15 @@ def curate(
         output.show_release(release, [flag.text for flag in flags])
         output.show_paths({"Dataset card": out / CARD, "Review page": out / REVIEW})
     output.warn_if_unusable(release)
+
+
+def _recorded_settings(release: Path) -> dict[str, Any]:
+    from dembench.core.errors import InputError
+    from dembench.core.release import MANIFEST, Manifest
+    from dembench.core.settings import dotted
+    from dembench.core.stored import read_document
+
+    try:
+        return dict(dotted(read_document(release / MANIFEST, Manifest).settings))
+    except InputError:
+        return {}

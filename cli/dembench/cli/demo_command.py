@@ -36,3 +36,4 @@ def demo(out: Path, jobs: int | None, as_json: bool) -> None:
     output.show("")
     show_leaderboard(done.site.leaderboard)
     output.show_paths(pages)
+    output.show("", "Next, read docs/maintainer.md, docs/researcher.md or docs/organiser.md.")

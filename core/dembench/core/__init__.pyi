@@ -13,4 +13,5 @@ from .predictions import Predictions as Predictions
 from .release import Recording as Recording
 from .release import Release as Release
 from .stream import Stream as Stream
+from .stream import StreamFile as StreamFile
 from .task import Task as Task

@@ -6,6 +6,7 @@ meets the same conditions in both, and a decoder that crashes takes no other ite
 
 import multiprocessing
 import os
+import pickle
 import platform
 import secrets
 import socket
@@ -28,9 +29,9 @@ from dembench.core.stored import versions
 from dembench.core.worker import Surroundings, Worker, pack
 
 _CONNECT_SECONDS = 10
-# Items on the scheduler at once. It is more than a cluster has cores, and bounds the scheduler's memory.
-_BACKLOG = 8000
-_SUBMITTED_AT_ONCE = 1000
+# A task costs Dask milliseconds, so further items share them. It is several times a large cluster's cores.
+_MOST_TASKS = 5000
+_SUBMITTED_AT_ONCE = 250
 _SHAPING = "ai-edge-litert", "av", "numpy", "opencv-python-headless", "scikit-learn", "scipy"
 _KEPT = "What was finished is kept, so run the same command again."
 
@@ -70,24 +71,25 @@ class Cluster:
     def map(self, function: Any, items: Sequence[Any]) -> Generator[tuple[int, bytes | None], None, None]:
         """As `parallel.Outcomes`. Dask itself repeats the items of a worker that dies."""
         name = f"dembench-{secrets.token_hex(8)}"
-        waiting: dict[Any, int] = {}
+        waiting: dict[Any, range] = {}
         try:
             if not self.client.nthreads():
                 print("The cluster has no workers yet. Waiting for one.", file=sys.stderr)
             # A task, not scattered data, so that it can be made again when the workers that hold it die.
             job = self.client.submit(_same, (_Caller(), _Parcel.of(function)), key=f"job-{name}")
-            finishing, sent = as_completed(loop=self.client.loop), 0
-            while sent < len(items) or waiting:
-                while sent < len(items) and len(waiting) + _SUBMITTED_AT_ONCE <= _BACKLOG:
-                    indices = range(sent, min(len(items), sent + _SUBMITTED_AT_ONCE))
-                    parcels = [_Parcel.of(items[index]) for index in indices]
-                    keys = [(name, index) for index in indices]
-                    futures = self.client.map(_run, parcels, key=keys, job=job, priority=-sent)
-                    waiting.update(zip(futures, indices, strict=True))
-                    finishing.update(futures)
-                    sent = indices.stop
-                done = finishing.next_batch()
-                yield from zip(map(waiting.pop, done), self.client.gather(done), strict=True)
+            count = min(len(items), _MOST_TASKS)
+            for first in range(0, count, _SUBMITTED_AT_ONCE):
+                numbers = range(first, min(count, first + _SUBMITTED_AT_ONCE))
+                # Dealt in turn, so that items in order of size give tasks of like size.
+                shares = [range(number, len(items), count) for number in numbers]
+                parcels = [[_Parcel.of(items[index]) for index in share] for share in shares]
+                keys = [(name, number) for number in numbers]
+                futures = self.client.map(_run, list(map(pack, parcels)), key=keys, job=job, priority=-first)
+                waiting.update(zip(futures, shares, strict=True))
+            for done in as_completed(waiting, loop=self.client.loop).batches():
+                for future, results in zip(done, self.client.gather(done), strict=True):
+                    yield from zip(waiting.pop(future), results, strict=True)
+                    future.release()
         except KilledWorker:
             raise DembenchError(
                 f"The cluster's workers keep dying. Check their memory and time limits. {_KEPT}"
@@ -121,27 +123,37 @@ def _same(job: object) -> object:
     return job
 
 
-def _run(item: _Parcel, job: tuple[_Caller, _Parcel]) -> bytes | None:
-    (caller, function), host = job, socket.gethostname()
+def _run(share: bytes, job: tuple[_Caller, _Parcel]) -> list[bytes | None]:
+    (caller, function), items = job, pickle.loads(share)
+    _refuse_differences(caller, [function, *items])
+    dask_worker, worker = get_worker(), _own_worker(caller)
+    task = dask_worker.state.tasks[dask_worker.get_current_task()]
+    return [worker.call(function.content, item.content, lambda: task.state == "cancelled") for item in items]
+
+
+def _refuse_differences(caller: _Caller, parcels: Sequence[_Parcel]) -> None:
+    host = socket.gethostname()
     for name, wanted in caller.software.items():
         if (found := _software()[name]) != wanted:
             raise InputError(
                 f"The worker on {host} has {name} {found}, and this machine {wanted}, so their results could "
                 "differ. Start the workers from the same environment."
             )
-    for path in (*function.paths, *item.paths):
+    for path in (path for parcel in parcels for path in parcel.paths):
         if not _exists(path):
             raise InputError(
                 f"The worker on {host} cannot see {path}. Keep the data and the output on a file system that "
                 "every worker has at the same path."
             )
+
+
+def _own_worker(caller: _Caller) -> Worker:
+    """This thread's process for this caller."""
     if getattr(_thread, "token", None) != caller.token:
         if hasattr(_thread, "worker"):
             _thread.worker.close()
         # Dask's workers are daemons, which may have no children lest they leave orphans. Ours never stay.
         multiprocessing.current_process().daemon = False
         _thread.token, _thread.worker = caller.token, Worker(caller.surroundings)
-    dask_worker = get_worker()
-    task = dask_worker.state.tasks[dask_worker.get_current_task()]
     worker: Worker = _thread.worker
-    return worker.call(function.content, item.content, lambda: task.state == "cancelled")
+    return worker

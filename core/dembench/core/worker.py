@@ -61,6 +61,8 @@ class Worker:
     def call(self, function: bytes, item: bytes, abandoned: Callable[[], bool]) -> bytes | None:
         """The pickled result of a pickled function, or None if the item keeps killing the process."""
         for _ in range(_TRIES):
+            if abandoned():
+                raise CancelledError
             try:
                 future = self._pool.submit(_call, function, item)
                 while not wait([future], _POLL_SECONDS).done:

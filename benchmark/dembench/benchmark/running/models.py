@@ -58,7 +58,7 @@ def find_model(
         raise InputError("The seed belongs to the run, not to the model's settings. Give it as --seed.")
     if _is_estimator(kind):
         return _adapted(name, found, given, seed, "features" if "features" in streams else "landmarks")
-    if not issubclass(kind, Model):
+    if not issubclass(kind, Model) or not _fits_on_two_sets(kind):
         raise InputError(
             f"{name} is not a class with fit(train, validation) and predict_proba(cases), "
             "nor a scikit-learn estimator."
@@ -74,6 +74,15 @@ def _is_estimator(kind: Any) -> bool:
         and callable(fit)
         and "validation" not in inspect.signature(fit).parameters
     )
+
+
+def _fits_on_two_sets(kind: Any) -> bool:
+    own = ["self"] * inspect.isfunction(inspect.getattr_static(kind, "fit"))
+    try:
+        inspect.signature(kind.fit).bind(*own, "train", "validation")
+    except TypeError:
+        return False
+    return True
 
 
 def _recipe(name: str, found: Any, given: Mapping[str, Any], seed: int) -> Recipe:
@@ -162,6 +171,15 @@ def search_working_folder() -> None:
 
 
 def _named(name: str) -> object:
+    module, _, member = name.partition(":")
+    if module.endswith(".py") or (
+        not member and Path(f"{name}.py").is_file() and name not in available_models()
+    ):
+        stem = Path(module).name.removesuffix(".py")
+        raise InputError(
+            f"Model {name} names a file. In its folder, name its class: "
+            f"--model {stem}:{member or 'ClassName'}"
+        )
     if ":" in name:
         search_working_folder()
         try:
@@ -169,6 +187,8 @@ def _named(name: str) -> object:
         except (ImportError, AttributeError, ValueError) as error:
             raise InputError(f"Model {name} cannot be loaded: {error}. Write it as module:Class.") from None
     if name not in available_models():
-        raise InputError(f"Unknown model '{name}'. {suggestion(name, available_models())}")
+        raise InputError(
+            f"Unknown model '{name}'. {suggestion(name, available_models())} Your own is module:Class."
+        )
     with needing_extras(name):
         return entry_points(group=_ENTRY_POINTS)[name].load()

@@ -1,6 +1,5 @@
 """Face recognition models: SFace from the Hugging Face Hub, or a file that the user names."""
 
-import os
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,7 +13,7 @@ import numpy as np
 from dembench.core.arrays import Floats, Pixels
 from dembench.core.errors import InputError
 from dembench.core.files import sha256
-from dembench.curation.tracking.model_files import cache_folder
+from dembench.curation.tracking.model_files import cache_folder, offline_folder
 
 SFACE_REPOSITORY = "opencv/face_recognition_sface"
 SFACE_FILE = "face_recognition_sface_2021dec.onnx"
@@ -65,17 +64,19 @@ def named_model(path: Path) -> FaceModel:
 
 def default_model(*, insist: bool) -> FaceModel | None:
     """SFace, or None if it cannot be had. Unless one insists, a failed download rests for some minutes."""
-    chosen = os.environ.get("DEMBENCH_MODELS")
-    path = (Path(chosen) if chosen else cache_folder()) / SFACE_FILE
+    path = chosen / SFACE_FILE if (chosen := offline_folder()) else downloaded_sface(insist=insist)
+    return FaceModel(path, SFACE_SHA256) if path and (not chosen or _intact(path)) else None
+
+
+def downloaded_sface(*, insist: bool) -> Path | None:
+    path = cache_folder() / SFACE_FILE
     failed = path.with_suffix(".failed")
-
-    def intact() -> bool:
-        return path.is_file() and sha256(path) == SFACE_SHA256
-
     resting = not insist and failed.exists() and time.time() - failed.stat().st_mtime < _ASK_AGAIN_SECONDS
-    if intact() or (not chosen and not resting and _download(path, failed) and intact()):
-        return FaceModel(path, SFACE_SHA256)
-    return None
+    return path if _intact(path) or (not resting and _download(path, failed) and _intact(path)) else None
+
+
+def _intact(path: Path) -> bool:
+    return path.is_file() and sha256(path) == SFACE_SHA256
 
 
 def _download(path: Path, failed: Path) -> bool:

@@ -93,6 +93,7 @@ def _roles(
 def _conflicting(row: Recording, had: set[Role], winner: Role) -> Recording:
     explanation = (
         f"It was in {max(had, key=ROLES.index)}, and is now in one group with people in {winner}. "
-        "If their tie is mistaken, a `different` decision brings it back."
+        "If their tie is mistaken, a `different` decision brings it back. "
+        "If no one has used this release yet, split anew with --set split.fresh=true."
     )
     return replace(row, excluded=(CONFLICT,), explanations=(explanation,))

@@ -38,15 +38,24 @@ def cache_folder() -> Path:
     return Path(os.environ.get("DEMBENCH_CACHE") or platformdirs.user_cache_path("dembench")) / "models"
 
 
+def offline_folder() -> Path | None:
+    """Where the user keeps the models, in place of any download."""
+    return Path(chosen) if (chosen := os.environ.get("DEMBENCH_MODELS")) else None
+
+
 def model_bytes(name: str) -> bytes:
-    """Read a model from the folder that DEMBENCH_MODELS names, or else from the cache, filling it first."""
-    if chosen := os.environ.get("DEMBENCH_MODELS"):
-        if content := _intact(Path(chosen), name):
-            return content
-        raise InputError(
-            f"{Path(chosen) / name} is missing or is not the file with SHA-256 {SHA256[name]}. "
-            "Copy it from the mediapipe 0.10.21 wheel, or unset DEMBENCH_MODELS to download it."
-        )
+    if (chosen := offline_folder()) is None:
+        return downloaded_bytes(name)
+    if content := _intact(chosen, name):
+        return content
+    raise InputError(
+        f"{chosen / name} is missing or is not the file with SHA-256 {SHA256[name]}. "
+        "Fill that folder with `dembench fetch`, or unset DEMBENCH_MODELS to download it."
+    )
+
+
+def downloaded_bytes(name: str) -> bytes:
+    """Read a model from the cache, filling it first."""
     folder = cache_folder()
     if content := _intact(folder, name):
         return content
@@ -71,7 +80,7 @@ def _fetch(folder: Path) -> dict[str, bytes]:
             said = result.stderr.strip().rpartition("\n")[2]
             raise DembenchError(
                 f"MediaPipe's models could not be downloaded ({said}). On a machine without a package index, "
-                f"set DEMBENCH_MODELS to a folder that holds {', '.join(SHA256)} from `{_DOWNLOAD}`."
+                "set DEMBENCH_MODELS to a copy of the folder that `dembench fetch` wrote on another."
             )
         with zipfile.ZipFile(next(Path(scratch).glob("*.whl"))) as wheel:
             members = {member.rpartition("/")[2]: member for member in wheel.namelist()}
