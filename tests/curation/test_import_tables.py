@@ -104,7 +104,7 @@ def test_a_supplied_split_is_kept_and_checked(tmp_path):
         import_cohort("table", table, tmp_path / "other")
 
 
-@pytest.mark.parametrize("odd", ["1,234.5", "(2)", "2-", "1 234", "#DIV/0!"])
+@pytest.mark.parametrize("odd", ["1,234", "(2)", "2-", "1 23", "1_0", "#DIV/0!"])
 def test_an_odd_number_is_reported_and_does_not_cost_its_column(tmp_path, odd):
     table = put(tmp_path / "t.csv", f"subject;label;x;y;seen\na;0;{odd};1;01.02.2020\nb;1;2.5;2;03.04.2020")
     with pytest.raises(InputError, match=r"x .* on line 2"):

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from dembench.core.classes import name_key
+from dembench.core.numbers import to_number
 
 DEMOGRAPHICS = (
     "age",
@@ -24,9 +25,13 @@ DEMOGRAPHICS = (
 )
 SITES = ("site", "centre", "center", "scanner", "camera", "device")
 MISSING = "missing"
-PLACEHOLDERS = ("na", "n/a", "#n/a", "nan", "null", "?", "-")
+PLACEHOLDERS = ("na", "n/a", "#n/a", "nan", "null", "?", "-", ".")  # the last is Stata's and SAS's
 _MOST_NUMBERS_AS_CATEGORIES = 6
 _BANDS = 3
+
+
+def is_missing(cell: str) -> bool:
+    return not cell or cell.casefold() in PLACEHOLDERS
 
 
 def commonest_spellings(cells: Sequence[str], key: Callable[[str], str]) -> dict[str, str]:
@@ -40,7 +45,7 @@ def commonest_spellings(cells: Sequence[str], key: Callable[[str], str]) -> dict
 
 def attribute_levels(cells: Sequence[str]) -> list[str]:
     """The level of each cell. Numbers with many values fall into bands of about equal size."""
-    known = [cell for cell in cells if cell and cell.casefold() not in PLACEHOLDERS]
+    known = [cell for cell in cells if not is_missing(cell)]
     levels = commonest_spellings(known, name_key)
     numbers = {cell: to_number(cell) for cell in levels}
     if all(map(math.isfinite, numbers.values())) and len(set(numbers.values())) > _MOST_NUMBERS_AS_CATEGORIES:
@@ -70,7 +75,7 @@ def banded_levels(cells: Sequence[str], cuts: Sequence[float]) -> list[str]:
         *(f"{low} to under {high}" for low, high in pairwise(ends)),
         f"{ends[-1]} and over",
     ]
-    known = {cell for cell in cells if cell and cell.casefold() not in PLACEHOLDERS}
+    known = {cell for cell in cells if not is_missing(cell)}
     levels = {cell: names[bisect_right(cuts, float(cell.replace(",", ".")))] for cell in sorted(known)}
     return [levels.get(cell, MISSING) for cell in cells]
 
@@ -78,15 +83,6 @@ def banded_levels(cells: Sequence[str], cuts: Sequence[float]) -> list[str]:
 def commonest_levels(cells: Sequence[str], most: int) -> list[str]:
     """As `name_key` spells them."""
     return [level for level, _ in Counter(sorted(map(name_key, cells))).most_common(most)]
-
-
-def to_number(cell: str) -> float:
-    """NaN unless the cell is a finite number, with a decimal point or comma."""
-    try:
-        number = float(cell.replace(",", "."))
-    except ValueError:
-        return math.nan
-    return number if math.isfinite(number) else math.nan
 
 
 def _plain(number: float, digits: int = 12) -> str:

@@ -27,8 +27,8 @@ def name_key(name: str) -> str:
 
 
 def class_key(name: str) -> str:
-    """As `name_key`, and `1.0` and `TRUE` are `1`, as spreadsheets and pandas write it."""
-    key = name_key(name).removesuffix(".0")
+    """As `name_key`, less a full stop. `1.0` and `TRUE` are `1`, as spreadsheets and pandas write it."""
+    key = name_key(name).removesuffix(".").removesuffix(".0")
     return {"true": "1", "false": "0"}.get(key, key)
 
 

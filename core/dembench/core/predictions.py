@@ -11,11 +11,13 @@ import pandas as pd
 
 from dembench.core.arrays import Floats, Integers
 from dembench.core.classes import find_class, obvious_positive
+from dembench.core.committing import finish_commit
 from dembench.core.errors import InputError, examples, suggestion
 from dembench.core.labels import ID_NAMES
-from dembench.core.tables import Table, TableSource, read_table
+from dembench.core.stored import refuse_newer_format
+from dembench.core.tables import Table, TableSource, column_key, read_table
 
-PREDICTIONS = "predictions.csv"
+PREDICTIONS, PROVENANCE = "predictions.csv", "run.json"
 
 COLUMNS = {
     "id": ID_NAMES,
@@ -82,6 +84,8 @@ def read_predictions(
     With `repeats`, a repeat column lets an id have a row for each.
     """
     if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
+        finish_commit(Path(source))
+        refuse_newer_format(Path(source) / PROVENANCE)
         source = Path(source) / PREDICTIONS
     table = read_table(source, "predictions", COLUMNS, required=("id",))
     repeat, fold = (read_numbering(table, name) if name in table else None for name in ("repeat", "fold"))
@@ -111,6 +115,12 @@ def row_places(table: Table, ids: Sequence[str], repeat: Integers | None) -> Int
     place = np.asarray(pd.Index(ids).get_indexer(pd.Index(given)))
     extra, seen = place < 0, np.bincount(place[place >= 0], minlength=len(ids))
     missing = [ids[at] for at in np.flatnonzero(seen == 0).tolist()]
+    if extra.all() and len(given) > 1:
+        raise InputError(
+            f"{table.name}: none of its {len(given)} ids, such as {given.iloc[0][:60]!r}, is among the "
+            f"{len(ids)} to predict, such as {examples(map(repr, ids[:1]))}. Ids must match exactly. "
+            "Check that it is for the same release, task and split."
+        )
     lacks = f"no row for {len(missing)} of the {len(ids)} ids to predict: {examples(missing)}"
     fix = f"It also has {lacks}. Ids must match exactly." if missing else "Remove those rows."
     table.refuse(extra, "id", "is not one of the ids to predict", fix)
@@ -121,10 +131,14 @@ def row_places(table: Table, ids: Sequence[str], repeat: Integers | None) -> Int
 
 def read_scores(table: Table, classes: tuple[str, ...]) -> tuple[Floats, bool]:
     columns = [str(column) for column in table.cells]
-    by_class = {find_class(column[2:], classes): column for column in columns if column[:2] in ("p_", "P_")}
+    by_class = {
+        find_class(column[2:], classes): column for column in columns if column_key(column[:2]) == "p_"
+    }
     stray = by_class.pop(None, None)
     if stray and 0 < len(by_class) < len(classes):
-        raise InputError(f"{table.name}: column {stray} names no class. {suggestion(stray[2:], classes)}")
+        raise InputError(
+            f"{table.name}: column {stray[:60]} names no class. {suggestion(stray[2:], classes)}"
+        )
     wanted = ", ".join(f"p_{name}" for name in classes)
     forms = [form for form in ("probability", "score") if form in table] + list(by_class.values())[:1]
     if len(forms) > 1:
@@ -152,7 +166,7 @@ def read_scores(table: Table, classes: tuple[str, ...]) -> tuple[Floats, bool]:
         needs = (
             f"needs the columns {wanted}, because the labels hold {len(classes)} classes (is one misspelt?)"
         )
-    raise InputError(f"{table.name} {needs}. It has {examples(columns, 10)}.")
+    raise InputError(f"{table.name} {needs}. It has {examples((name[:40] for name in columns), 10)}.")
 
 
 def _probabilities(table: Table, column: str) -> Floats:

@@ -1,6 +1,5 @@
 """Streams: arrays along time that are read from disk only where they are used."""
 
-import zipfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -12,7 +11,8 @@ import numpy as np
 
 from dembench.core.arrays import Booleans, Floats
 from dembench.core.errors import InputError, suggestion
-from dembench.core.npz import mapped_array
+from dembench.core.limits import MAX_ROWS, refuse_long, refuse_over
+from dembench.core.npz import checked_array, mapped_array
 
 Span: TypeAlias = tuple[float, float]  # in seconds; it includes its start and excludes its end
 
@@ -83,13 +83,21 @@ def _reader(name: str) -> Reader:
 
 def _read_npz(path: Path, file: StreamFile) -> Stream:
     try:
-        with np.load(path) as arrays:
-            time, valid = arrays["time"], arrays["valid"]
-        return Stream(mapped_array(path, file.array), time, valid, file.channels)
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+        values, time, valid = (mapped_array(path, name) for name in (file.array, "time", "valid"))
+        refuse_over(path, time.size, MAX_ROWS, "rows")
+        if not (time.ndim == 1 and time.shape == valid.shape == values.shape[:1]):
+            raise ValueError(f"time, valid and {file.array} differ in their rows")
+        if any(array.dtype.kind not in "biuf" for array in (values, time, valid)):
+            raise ValueError("it holds something other than numbers")
+        time, valid = checked_array(path, "time"), checked_array(path, "valid").astype(bool)
+        if not np.isfinite(time).all() or (time[1:] < time[:-1]).any():
+            raise ValueError("its times are not in order")
+    except (OSError, ValueError) as error:
         raise InputError(
             f"{path} is missing or damaged ({error}). Restore it, or rerun the command that wrote it."
         ) from None
+    refuse_long(path, time)
+    return Stream(values, time, valid, file.channels)
 
 
 def in_spans(times: Floats, spans: Sequence[Span]) -> Booleans:

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
@@ -12,6 +13,7 @@ import pandas as pd
 
 from dembench.core.attributes import commonest_spellings
 from dembench.core.classes import name_key
+from dembench.core.errors import InputError
 from dembench.core.files import text_sha256
 from dembench.core.labels import (
     ID_NAMES,
@@ -20,10 +22,12 @@ from dembench.core.labels import (
     is_synthetic,
     read_label_column,
 )
+from dembench.core.limits import MAX_RECORDINGS, refuse_over
 from dembench.core.tables import Table, read_table
 from dembench.core.task import Role
 from dembench.curation.columns import read_seconds, read_splits
 from dembench.curation.download.links import Link, is_url, parse_link
+from dembench.curation.video.endings import VIDEO_ENDINGS
 
 _COLUMNS = {
     "source": (
@@ -51,7 +55,7 @@ _COLUMNS = {
 }
 UNNAMED = "unnamed "  # and the id: the subject of a row that names none
 # "NA" is left out, since it may be someone's initials.
-_NO_NAME = ("", "n/a", "#n/a", "?", "-", "unknown")
+_NO_NAME = ("", "n/a", "#n/a", "?", "-", ".", "unknown")
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,13 @@ class ClipList:
 
 
 def read_clip_list(path: Path) -> ClipList:
+    if path.is_dir() or path.suffix.lower() in VIDEO_ENDINGS:
+        raise InputError(
+            f"{path} is not a clip list. List the videos in a table such as clips.csv, with the columns "
+            "source, label and subject, and name that."
+        )
     table = read_table(path, "clips", _COLUMNS, required=("source", "label"))
+    refuse_over(path, len(table.cells), MAX_RECORDINGS, "recordings")
     sources = table.filled("source").tolist()
     places = [_place(path.parent, source) for source in sources]
     sources = [
@@ -102,7 +112,7 @@ def read_clip_list(path: Path) -> ClipList:
     labels, splits = read_label_column(table).tolist(), read_splits(table)
     others = table.cells.drop(columns=list(_COLUMNS), errors="ignore")
     attributes = {str(column): others[column].tolist() for column in sorted(others.columns)}
-    channels = table.optional("channel")
+    channels = table.given("channel")
     clips = (
         Clip(
             id=ids[row],
@@ -126,7 +136,9 @@ def read_clip_list(path: Path) -> ClipList:
 def _place(folder: Path, source: str) -> Path | Link:
     """A file wins over a YouTube id with its name."""
     if source.lower().startswith("file:"):
-        return Path(url2pathname(urlsplit(source).path))
+        with suppress(ValueError, OSError):  # it is then a file that is missing
+            if "\0" not in (name := url2pathname(urlsplit(source).path)):
+                return Path(name)
     link = parse_link(source)
     if link and is_url(source):
         return link

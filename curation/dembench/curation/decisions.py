@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from dembench.core.attributes import is_missing
 from dembench.core.classes import name_key
 from dembench.core.errors import InputError, suggestion
 from dembench.core.tables import read_table
@@ -77,14 +78,14 @@ def read_decisions(path: Path, clips: Sequence[Clip]) -> Decisions:
             if found := [spelling] if spelling in subjects else by_subject.get(name_key(spelling)):
                 return found
         raise InputError(
-            f"{place}: '{name}' is no id or subject in the clip list. {suggestion(name, subjects)}"
+            f"{place}: '{name[:200]}' is no id or subject in the clip list. {suggestion(name, subjects)}"
         )
 
     rows: dict[tuple[str, frozenset[str]], Decision] = {}
-    columns = kinds, table.filled("id"), table.optional("other"), table.optional("note")
+    columns = kinds, table.filled("id"), table.optional("other"), table.given("note")
     for line, kind, name, other, note in zip(table.cells.index, *columns, strict=True):
         place = f"{table.name}, {table.row_word} {line}"
-        if (is_pair := kind in ("same", "different")) != bool(other):
+        if (is_pair := kind in ("same", "different")) != bool(other) and (is_pair or not is_missing(other)):
             raise InputError(
                 f"{place}: {kind} takes {'a' if is_pair else 'no'} second id in the column other."
             )

@@ -1,18 +1,24 @@
 """Reading FER2013, as its CSV file or as folders of pictures."""
 
 import csv
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
+from PIL import Image
 
 from dembench.core.arrays import Integers, Pixels
 from dembench.core.errors import InputError
+from dembench.core.limits import refuse_large_file, refuse_over
+from dembench.curation.readers.number_table import lines_of
 
 EMOTIONS = "angry", "disgust", "fear", "happy", "sad", "surprise", "neutral"
+MAX_BYTES = 2**30
+MAX_PIXELS = 1024**2
 _SIDE = 48
+_IS_TRAINING = {"training": True, "publictest": False, "privatetest": False}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,20 +46,21 @@ def read_fer2013(path: Path) -> tuple[Faces, Faces]:
 
 def _rows(path: Path) -> Iterator[tuple[bool, Pixels, int]]:
     # At 300 MB the file is past the limit for tables, so it is read a line at a time.
+    refuse_large_file(path, MAX_BYTES, "FER2013")
     with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        lines = csv.reader(file)
+        lines = csv.reader(lines_of(path, file))
         try:
             header = [name.strip().casefold() for name in next(lines, [])]
             if not {"emotion", "pixels"} <= set(header):
                 raise InputError(f"{path} needs the columns emotion and pixels. Name FER2013's fer2013.csv.")
-            for row in (dict(zip(header, cells, strict=True)) for cells in lines if cells):
+            for row in (dict(zip(header, cells, strict=True)) for cells in lines if "".join(cells).strip()):
                 picture = np.array(row["pixels"].split(), np.uint8).reshape(_SIDE, _SIDE)
                 label = range(len(EMOTIONS)).index(int(row["emotion"]))
-                yield row.get("usage", "training").strip().casefold() == "training", picture, label
-        except (csv.Error, ValueError, OverflowError):
+                yield _IS_TRAINING[row.get("usage", "training").strip().casefold()], picture, label
+        except (csv.Error, ValueError, OverflowError, KeyError):
             raise InputError(
-                f"{path}, line {lines.line_num}: expected an emotion from 0 to {len(EMOTIONS) - 1} and "
-                f"{_SIDE**2} pixels from 0 to 255. Get a new copy."
+                f"{path}, line {lines.line_num}: expected an emotion from 0 to {len(EMOTIONS) - 1}, "
+                f"{_SIDE**2} pixels from 0 to 255, and Training, PublicTest or PrivateTest. Get a new copy."
             ) from None
 
 
@@ -62,7 +69,16 @@ def _folders(root: Path) -> Iterator[tuple[bool, Pixels, int]]:
         for label, emotion in enumerate(EMOTIONS):
             for file in sorted((root / part / emotion).glob("[!.]*")):
                 if file.suffix.lower() in (".jpg", ".jpeg", ".png"):
-                    content = np.fromfile(file, np.uint8)
-                    if not content.size or (picture := cv2.imdecode(content, cv2.IMREAD_GRAYSCALE)) is None:
-                        raise InputError(f"{file} is not a picture. Delete it, or get a new copy.")
-                    yield part == "train", picture, label
+                    yield part == "train", _grey(file), label
+
+
+def _grey(file: Path) -> Pixels:
+    """Pillow tells a picture's size before decoding it, which OpenCV does not."""
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=("JPEG", "PNG")) as picture:
+            refuse_over(file, picture.width * picture.height, MAX_PIXELS, "pixels", "Make it smaller.")
+            return np.array(picture.convert("L"))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        raise InputError(
+            f"{file} is damaged, too large or not a picture. Delete it, or get a new copy."
+        ) from None

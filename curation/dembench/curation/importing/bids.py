@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from dembench.core.attributes import DEMOGRAPHICS, SITES, commonest_spellings
+from dembench.core.attributes import DEMOGRAPHICS, SITES, commonest_spellings, is_missing
 from dembench.core.classes import class_key
 from dembench.core.errors import InputError, examples
 from dembench.core.release import Recording
@@ -14,7 +14,7 @@ from dembench.core.tables import column_key, read_table
 from dembench.curation.importing.cohort import Account, Cohort, excluded
 from dembench.curation.importing.designs import STAGES, repeated_design, stage_design
 from dembench.curation.importing.media import media_streams
-from dembench.curation.importing.naming import is_missing, label_lookup, sort_facts
+from dembench.curation.importing.naming import label_lookup, sort_facts
 from dembench.curation.importing.patterned import keyed
 from dembench.curation.importing.scans import filter_scans
 from dembench.curation.importing.settings import BidsSettings

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dembench.core.attributes import is_missing
 from dembench.core.classes import class_key
 from dembench.core.labels import SUBJECT_NAMES
 from dembench.core.release import Recording
@@ -16,9 +17,10 @@ from dembench.core.tables import Table
 from dembench.curation.columns import read_seconds
 from dembench.curation.importing.cohort import Account, Cohort, excluded
 from dembench.curation.importing.designs import liking_design
-from dembench.curation.importing.naming import id_key, is_missing, label_lookup, sort_facts
+from dembench.curation.importing.naming import id_key, label_lookup, sort_facts
 from dembench.curation.importing.patterned import Key, Patterned, keyed
 from dembench.curation.importing.settings import IcareSettings
+from dembench.curation.importing.table_features import numeric_columns
 
 _KEY = "subject", "session", "activation"
 _COLUMNS = {
@@ -45,7 +47,7 @@ def load_icare(root: Path, settings: IcareSettings) -> Cohort:
     people = keyed(
         layout.table("participants", {"subject": (*SUBJECT_NAMES, "id")}, _KEY[:1], columns), _KEY[:1]
     )
-    coding = _coding(layout.table("engagement", _COLUMNS, (*_KEY, "rater"), columns))
+    coding = _coding(layout.table("engagement", _COLUMNS, (*_KEY, "rater"), columns), account)
     ratings, windows = _ratings(table, settings), _windows(table, settings.window_seconds)
     activations = keyed(table, _KEY)
     # Folders keep the zeros that a spreadsheet drops, so their spelling comes first.
@@ -124,8 +126,7 @@ def _ratings(table: Table, settings: IcareSettings) -> dict[str, str]:
 
 def _windows(table: Table, seconds: float) -> dict[tuple[str, str], Span | None]:
     """The stretch before each rating, by how its start and its time are spelled."""
-    blanked = replace(table, cells=table.cells.map(lambda cell: "" if is_missing(str(cell)) else cell))
-    starts, ends = (np.array(read_seconds(blanked, name), float) for name in ("start", "rating_time"))
+    starts, ends = (np.array(read_seconds(table, name), float) for name in ("start", "rating_time"))
     table.refuse(
         ends < starts, "rating_time", "is before the start", "Count both from the session's beginning."
     )
@@ -137,7 +138,7 @@ def _windows(table: Table, seconds: float) -> dict[tuple[str, str], Span | None]
     }
 
 
-def _coding(table: Table | None) -> dict[Key, dict[str, dict[str, float]]]:
+def _coding(table: Table | None, account: Account) -> dict[Key, dict[str, dict[str, float]]]:
     """By activation, dimension and rater."""
     found: dict[Key, dict[str, dict[str, float]]] = defaultdict(dict)
     if table is None:
@@ -145,7 +146,12 @@ def _coding(table: Table | None) -> dict[Key, dict[str, dict[str, float]]]:
     keyed(table, (*_KEY, "rater"))  # refuses a rater who marks an activation in two ways
     keys = list(zip(*(table.cells[name].map(id_key) for name in _KEY), strict=True))
     raters = table.categories("rater", id_key)
-    for dimension in (str(name) for name in table.cells if name not in _COLUMNS):
+    others = [str(name) for name in table.cells if name not in _COLUMNS]
+    dimensions = numeric_columns(table, others)
+    account.unmatched["is a column of engagement coding that holds no numbers"] += set(others) - set(
+        dimensions
+    )
+    for dimension in dimensions:
         for key, rater, mark in zip(keys, raters, table.numbers_with_gaps(dimension).tolist(), strict=True):
             if not math.isnan(mark):
                 found[key].setdefault(dimension, {})[rater] = mark

@@ -5,32 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import av
-
 from dembench.core.errors import InputError
 from dembench.core.integrity import size_of
 from dembench.core.stream import StreamFile
 from dembench.curation.readers.openface import openface_streams
 from dembench.curation.tracking.track_file import track_streams
+from dembench.curation.video.endings import VIDEO_ENDINGS
+from dembench.curation.video.opening import open_file
 
 TABLE_ENDINGS = ".csv", ".tsv", ".xlsx", ".xlsm", ".parquet", ".jsonl"
 FOLDER_KINDS = "frames", "openpose"
 # Where two kinds give one stream, the later one wins.
 ENDINGS = {
-    "video": (
-        ".mp4",
-        ".mov",
-        ".m4v",
-        ".avi",
-        ".mkv",
-        ".webm",
-        ".mpg",
-        ".mpeg",
-        ".mts",
-        ".m2ts",
-        ".wmv",
-        ".flv",
-    ),
+    "video": VIDEO_ENDINGS,
     "frames": (".jpg", ".jpeg"),
     "mesh": (".npz",),
     "openface": (".csv",),
@@ -85,7 +72,7 @@ def media_streams(
 def sound_of(root: Path, video: StreamFile) -> dict[str, StreamFile]:
     """The `audio` stream of a video that has sound."""
     try:
-        with av.open((root / video.path).absolute()) as container:
+        with open_file((root / video.path).absolute()) as container:
             return {"audio": replace(video, format="audio")} if container.streams.audio else {}
-    except av.FFmpegError:
+    except InputError:
         return {}

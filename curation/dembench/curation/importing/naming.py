@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from dembench.core.attributes import PLACEHOLDERS
+from dembench.core.attributes import is_missing
 from dembench.core.classes import class_key, name_key
 from dembench.core.errors import InputError, examples
 from dembench.core.settings import Settings
@@ -12,10 +12,6 @@ from dembench.core.tables import Synonyms, Table, column_key
 # Columns that restate a diagnosis, or score what it is made from.
 _RESTATES = re.compile(r"(^|_)(cdr|dx)|(^|_)(diagnosis|group|label|stage)([\W_\d]|$)|date([\W_]|$)")
 _SCORES = re.compile(r"(^|_)(mmse|mmscore|moca|adas|faq|hds|wms|ravlt)|(^|_)ace([\W_\d]|$)")
-
-
-def is_missing(cell: str) -> bool:
-    return not cell or cell.casefold() in PLACEHOLDERS
 
 
 def restates_label(column: str) -> bool:

@@ -5,13 +5,14 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
+from dembench.core.attributes import is_missing
 from dembench.core.classes import class_key
 from dembench.core.errors import InputError, examples
 from dembench.core.labels import LABEL_NAMES, SUBJECT_NAMES
 from dembench.core.release import Recording
 from dembench.curation.importing.cohort import Account, Cohort, excluded
 from dembench.curation.importing.designs import interview_design
-from dembench.curation.importing.naming import id_key, is_missing, label_lookup, sort_facts
+from dembench.curation.importing.naming import id_key, label_lookup, sort_facts
 from dembench.curation.importing.patterned import Patterned, keyed
 from dembench.curation.importing.settings import PromptSettings
 

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from dembench.core.attributes import to_number
+from dembench.core.numbers import to_number
 from dembench.core.release import Recording
 from dembench.curation.importing.cohort import Account, excluded
 from dembench.curation.importing.settings import ScanSettings

@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from dembench.core.attributes import commonest_spellings
+from dembench.core.attributes import commonest_spellings, is_missing
 from dembench.core.classes import class_key
 from dembench.core.errors import InputError, examples
 from dembench.core.labels import ID_NAMES, LABEL_NAMES, MAX_CLASSES, SUBJECT_NAMES, is_synthetic
+from dembench.core.limits import MAX_RECORDINGS, refuse_over
 from dembench.core.release import Recording
 from dembench.core.stream import StreamFile
 from dembench.core.tables import Table, column_key, read_table
@@ -20,7 +21,6 @@ from dembench.curation.importing.designs import table_design
 from dembench.curation.importing.media import TABLE_ENDINGS
 from dembench.curation.importing.naming import (
     id_key,
-    is_missing,
     label_lookup,
     records,
     renamed,
@@ -51,6 +51,7 @@ def load_table(source: Path, settings: TableSettings) -> Cohort:
     account = Account(path.parent)
     known = _COLUMNS | ({"group": ()} if settings.columns.group else {})
     table = _read(account.read(path), known, settings)
+    refuse_over(path, len(table.cells), MAX_RECORDINGS, "recordings")
     # OASIS names a scan OAS1_0001_MR2, and has no column for the person.
     people = table.cells["subject"].str.replace(r"^(OAS\d_\d+)_MR\d+$", r"\1", regex=True)
     subjects = replace(table, cells=people.to_frame()).categories("subject", id_key).tolist()

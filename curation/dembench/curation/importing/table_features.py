@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from dembench.core.attributes import DEMOGRAPHICS, SITES
+from dembench.core.attributes import DEMOGRAPHICS, SITES, is_missing
 from dembench.core.errors import InputError, suggestion
 from dembench.core.labels import LABEL_NAMES, SUBJECT_NAMES
 from dembench.core.tables import Table, column_key
-from dembench.curation.importing.naming import is_missing, restates_label
+from dembench.curation.importing.naming import restates_label
 
 # Numbers that describe the person, the site or the table itself.
 CONTEXT = (*DEMOGRAPHICS, *SITES, "group", "visit", "session", "year", "index", "fold", "split")

@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from dembench.core.attributes import is_missing
 from dembench.core.errors import InputError
 from dembench.core.stream import StreamFile
 from dembench.core.tables import Table
 from dembench.curation.importing.media import ENDINGS, FOLDER_KINDS, media_streams
-from dembench.curation.importing.naming import is_missing
+from dembench.curation.readers.openface import openface_streams
+from dembench.curation.readers.opensmile import is_opensmile
 
 _ALL_ENDINGS = tuple(ending for endings in ENDINGS.values() for ending in endings)
 _TRIED = 20
@@ -55,8 +58,10 @@ def _kind(path: Path) -> str:
     if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises where a cell is too long for a name
         raise InputError("is missing")
     if path.suffix.lower() == ".csv":
-        with path.open("rb") as file:
-            return "opensmile" if b"frameTime" in file.readline(200) else "openface"
+        with suppress(InputError):
+            openface_streams(path)
+            return "openface"
+        return "opensmile" if is_opensmile(path) else "openface"
     by_ending = (
         kind
         for kind in ENDINGS

@@ -8,11 +8,14 @@ from pathlib import Path
 
 from dembench.core.errors import InputError, examples
 from dembench.core.folders import WORK_FOLDER
+from dembench.core.limits import refuse_over
 from dembench.core.release import MANIFEST
 from dembench.curation.importing.cohort import Account
 
 SYNTH_RECORD = "synth.json"
 _CLUTTER = {"Thumbs.db", "desktop.ini", SYNTH_RECORD}
+MAX_PATTERN = 1000  # characters
+MAX_WILDCARDS = 8  # in one name; the time to match grows with their number as a power
 _NAMED_EACH = 5  # of a folder's unmatched files; more are counted
 
 
@@ -52,8 +55,13 @@ def walk(root: Path, account: Account) -> Iterator[Folder]:
 
 def compile_pattern(setting: str, pattern: str, fields: Collection[str]) -> re.Pattern[str]:
     """`{field}` and `*` each stand for text within one name. Letter case does not count."""
+    place, fix = f"Setting 'paths.{setting}'", "Write a simpler pattern."
+    refuse_over(place, len(pattern), MAX_PATTERN, "characters", fix)
+    pattern = re.sub(r"\*+", "*", pattern.replace("\\", "/"))
+    most = max(name.count("*") + name.count("{") for name in pattern.split("/"))
+    refuse_over(place, most, MAX_WILDCARDS, "fields and stars in one name", fix)
     parts, used = [], set()
-    for part in re.split(r"(\{[^{}]*\}|\*)", pattern.replace("\\", "/").strip("/").removeprefix("./")):
+    for part in re.split(r"(\{[^{}]*\}|\*)", pattern.strip("/").removeprefix("./")):
         field = part[1:-1] if part[:1] + part[-1:] == "{}" else None
         if field is None:
             parts.append("[^/]*?" if part == "*" else re.escape(part))
@@ -61,11 +69,9 @@ def compile_pattern(setting: str, pattern: str, fields: Collection[str]) -> re.P
             parts.append(f"(?P={field})" if field in used else f"(?P<{field}>[^/]+)")
             used.add(field)
         else:
-            raise InputError(
-                f"Setting 'paths.{setting}' holds {part}. Its fields are: {examples(fields) or 'none'}."
-            )
+            raise InputError(f"{place} holds {part}. Its fields are: {examples(fields) or 'none'}.")
     if "subject" in fields and "subject" not in used and pattern:
-        raise InputError(f"Setting 'paths.{setting}' needs {{subject}}, to say whose a file is.")
+        raise InputError(f"{place} needs {{subject}}, to say whose a file is.")
     return re.compile("".join(parts), re.IGNORECASE)
 
 

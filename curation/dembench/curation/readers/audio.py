@@ -9,13 +9,18 @@ from av.container import InputContainer
 
 from dembench.core.arrays import Floats
 from dembench.core.errors import InputError
+from dembench.core.limits import MAX_SECONDS, refuse_over
 from dembench.core.stream import Stream, StreamFile
 from dembench.curation.readers.clock import rows_within
 from dembench.curation.video.container import packets_of
-from dembench.curation.video.limits import MAX_SECONDS, refuse_oversized
+from dembench.curation.video.limits import refuse_oversized
 from dembench.curation.video.opening import declared_seconds, open_file, origin_seconds
 from dembench.curation.video.seeking import INDEXED
 
+MAX_RATE = 768_000
+MAX_SAMPLES = 2**29  # read at once: three hours at 48 kHz
+MAX_LOST_SECONDS = 600
+_SHORTER = "Read a part of it, or lower its sample rate."
 # In these, a timestamp counts samples and a packet decodes alone. Any other is decoded from its beginning,
 # since a seek would land a few samples off or change the decoder's state.
 _EXACT_SEEKS = ("wav", "aiff", "flac")
@@ -31,18 +36,26 @@ def read_audio(path: Path, file: StreamFile, cache: Path | None) -> Stream:
             raise InputError(f"{path} has no sound track that can be decoded. Get a copy with the sound.")
         refuse_oversized(path, seconds=declared_seconds(container))
         rate = track.rate
+        refuse_over(path, rate, MAX_RATE, "samples a second")
+        declared = rows_within(file.window, int(declared_seconds(container) * rate), rate)
+        refuse_over(path, len(declared), MAX_SAMPLES, "samples", _SHORTER)
         rows = rows_within(file.window, MAX_SECONDS * rate, rate)
-        parts = []
+        parts: list[tuple[int, Floats]] = []
+        heard = 0
         for at, samples in _pieces(path, container, track, rows):
             if len(part := samples[max(0, rows.start - at) : rows.stop - at]):
                 parts.append((max(at, rows.start), part))
+                heard, spanned = heard + len(part), parts[-1][0] + len(part) - parts[0][0]
+                refuse_over(path, (spanned - heard) / rate, MAX_LOST_SECONDS, "seconds of lost sound")
+                refuse_over(path, spanned, MAX_SAMPLES, "samples", _SHORTER)
     if not parts:
         raise InputError(f"{path} has no sound{' between start and end' if file.window else ''}. Check it.")
     first, stop = parts[0][0], parts[-1][0] + len(parts[-1][1])
     values, valid = np.zeros((stop - first, 1), np.float32), np.zeros(stop - first, bool)
     for at, part in parts:
         place = slice(at - first, at - first + len(part))
-        values[place, 0], valid[place] = part, True
+        valid[place] = np.isfinite(part)
+        np.copyto(values[place, 0], part, where=valid[place])
     times = np.arange(first, stop, dtype=float)
     times /= rate
     return Stream(values, times, valid, ("amplitude",))
@@ -71,7 +84,9 @@ def _pieces(
                 if at + frame.samples > rows.start:
                     (floats,) = to_floats.resample(frame)
                     channels = np.asarray(floats.to_ndarray(), np.float32).reshape(frame.samples, -1)
-                    yield at, channels @ np.full(channels.shape[1], 1 / channels.shape[1], np.float32)
+                    with np.errstate(all="ignore"):  # a file of floats can hold any
+                        mixed = channels @ np.full(channels.shape[1], 1 / channels.shape[1], np.float32)
+                    yield at, mixed
                 at += frame.samples
     except (av.FFmpegError, ValueError) as error:
         reason = error.strerror if isinstance(error, av.FFmpegError) else error

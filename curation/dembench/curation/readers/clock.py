@@ -6,15 +6,15 @@ from pathlib import Path
 
 from dembench.core.errors import InputError
 from dembench.core.stream import Span, StreamFile
-from dembench.curation.video.source import FOLDER_FPS
+from dembench.curation.video.source import FOLDER_FPS, MIN_FPS
 
 ALWAYS: Span = (-math.inf, math.inf)
 
 
 def frame_rate(path: Path, file: StreamFile) -> float:
     fps = file.options.get("fps", FOLDER_FPS)
-    if not isinstance(fps, int | float) or not 0 < fps < math.inf:
-        raise InputError(f"{path}: a frame rate of {fps!r} is not possible. Set fps to a positive number.")
+    if not isinstance(fps, int | float) or not MIN_FPS <= fps < math.inf:
+        raise InputError(f"{path}: a frame rate of {fps!r} is not possible. Set fps to {MIN_FPS} or more.")
     return float(fps)
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -10,8 +11,9 @@ import numpy as np
 
 from dembench.core.arrays import Floats, Pixels
 from dembench.core.errors import InputError
+from dembench.core.limits import refuse_over
 from dembench.core.stream import Stream, StreamFile
-from dembench.curation.readers.dicom_planes import Plane, pixels_of, planes_in
+from dembench.curation.readers.dicom_planes import MAX_SLICES, Plane, pixels_of, planes_in
 from dembench.curation.readers.volumes import spilled, volume_stream
 
 _SAME_PLACE_MM = 0.02
@@ -35,7 +37,11 @@ def _planes(path: Path, pattern: str) -> list[Plane]:
     except OSError as error:
         raise InputError(f"{path} cannot be listed: {error.strerror}. Check the path.") from None
     files = [each for each in listed if fnmatchcase(each.name, pattern) and each.name[0] != "."]
-    found = (plane for each in files if each.is_file() for plane in planes_in(each))
+    refuse_over(path, len(files), MAX_SLICES, "slices")
+    found = list(
+        islice((plane for each in files if each.is_file() for plane in planes_in(each)), MAX_SLICES + 1)
+    )
+    refuse_over(path, len(found), MAX_SLICES, "slices")
     # A file that was copied twice counts once.
     planes = list({(each.uid, each.index, each.when, *each.corner): each for each in found}.values())
     if not planes:
@@ -95,6 +101,6 @@ def _voxels(stacks: list[list[Plane]], shape: tuple[int, ...]) -> Pixels:
         for numbers in by_file.values():
             for number, pixels in zip(numbers.values(), pixels_of(list(numbers)), strict=True):
                 file.seek(4 * pixels.size * number)
-                file.write(pixels.astype(np.float32).tobytes())
+                file.write(pixels.tobytes())
 
     return spilled(write, np.float32, shape)

@@ -6,11 +6,13 @@ from pathlib import Path
 import numpy as np
 
 from dembench.core.errors import InputError
+from dembench.core.limits import MAX_FRAMES, MAX_SECONDS, refuse_over
 from dembench.core.stream import Stream, StreamFile
 from dembench.curation.readers.clock import frame_rate, rows_within
 
 # Before each frame's values: columns, rows and channels, then 1 for a face or -1 for none.
 _HEAD = struct.Struct("<3if")
+MAX_VALUES = 2**20  # in a frame; OpenFace writes 4,464 unless told otherwise
 
 
 def read_hog(path: Path, file: StreamFile, cache: Path | None) -> Stream:
@@ -22,10 +24,13 @@ def read_hog(path: Path, file: StreamFile, cache: Path | None) -> Stream:
             if not all(0 < count <= 1024 for count in cells):
                 raise _damaged(path, "it does not begin with the size of a frame")
             width = cells[0] * cells[1] * cells[2]
+            refuse_over(path, width, MAX_VALUES, "values in a frame")
             frame_bytes = _HEAD.size + 4 * width
             frames, rest = divmod(path.stat().st_size, frame_bytes)
             if rest:
                 raise _damaged(path, f"it ends in the middle of frame {frames + 1}")
+            refuse_over(path, frames, MAX_FRAMES, "frames")
+            refuse_over(path, frames / fps, MAX_SECONDS, "seconds", "Check its frame rate, or split it.")
             rows = rows_within(file.window, frames, fps)
             valid = np.empty(len(rows), bool)
             for at, row in enumerate(rows):

@@ -1,8 +1,7 @@
 """NIfTI and Analyze scans. Opening one reads its header alone."""
 
 import math
-import shutil
-import zlib
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -13,12 +12,15 @@ import nibabel
 import numpy as np
 from nibabel.filebasedimages import ImageFileError
 from nibabel.openers import ImageOpener
-from nibabel.spatialimages import HeaderDataError
 
 from dembench.core.arrays import Pixels
+from dembench.core.disk import disk_is_full
 from dembench.core.errors import InputError
 from dembench.core.stream import Stream, StreamFile
-from dembench.curation.readers.volumes import spilled, volume_stream
+from dembench.curation.readers.volumes import refuse_large_scan, spilled, volume_stream
+
+_MOST_GZIP_RATIO = 1032  # that its format can reach
+_BLOCK_BYTES = 2**20
 
 
 def read_nifti(path: Path, file: StreamFile, cache: Path | None) -> Stream:
@@ -35,8 +37,10 @@ def read_nifti(path: Path, file: StreamFile, cache: Path | None) -> Stream:
                 f"{path} holds {stored.dtype} values of shape {shape}. A scan has real numbers on three "
                 "axes, or four with time. Convert it again."
             )
+        refuse_large_scan(path, shape)
         data = Path(stored.file_like)
-        if not _is_packed(data) and data.stat().st_size < stored.offset + _bytes(stored.dtype, shape):
+        ratio = _MOST_GZIP_RATIO if data.suffix.lower() == ".gz" else math.inf if _is_packed(data) else 1
+        if ratio * data.stat().st_size < stored.offset + _bytes(stored.dtype, shape):
             raise EOFError("it is cut short")
     voxels = partial(_voxels, data, stored.dtype, int(stored.offset), shape)
     return volume_stream(
@@ -48,7 +52,9 @@ def _voxels(data: Path, dtype: np.dtype[Any], offset: int, shape: tuple[int, ...
     def unpack(file: IO[bytes]) -> None:
         with ImageOpener(str(data)) as packed:
             packed.seek(offset)
-            shutil.copyfileobj(packed, file, 2**20)  # to the end, where its checksum is
+            # On to the end, where its checksum is, unless that lies far beyond the voxels.
+            while file.tell() < _bytes(dtype, shape) + _BLOCK_BYTES and (block := packed.read(_BLOCK_BYTES)):
+                file.write(block)
         if file.tell() < _bytes(dtype, shape):
             raise EOFError("it is cut short")
 
@@ -68,9 +74,16 @@ def _bytes(dtype: np.dtype[Any], shape: tuple[int, ...]) -> int:
 
 @contextmanager
 def _reading(path: Path) -> Iterator[None]:
+    """nibabel meets a damaged header with an error of any kind."""
     try:
-        yield
-    except (ImageFileError, HeaderDataError, OSError, EOFError, ValueError, zlib.error) as error:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        if disk_is_full(error):
+            raise
+        reason = str(error)[:300]
         raise InputError(
-            f"{path} cannot be read as a NIfTI or Analyze scan ({error}). Copy or convert it again."
+            f"{path} cannot be read as a NIfTI or Analyze scan ({reason}). Copy or convert it again."
         ) from None

@@ -9,21 +9,21 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import BinaryIO, NamedTuple, TextIO
 
 import numpy as np
 
 from dembench.core.arrays import Booleans, Floats, Integers
-from dembench.core.attributes import PLACEHOLDERS
+from dembench.core.attributes import is_missing
 from dembench.core.errors import InputError
+from dembench.core.limits import MAX_COLUMNS, MAX_LINE, MAX_ROWS, refuse_large_file, refuse_long, refuse_over
 from dembench.core.stream import Span
+from dembench.core.table_files import ROWS_ABOVE_HEADER, SEPARATORS
 from dembench.curation.readers.plain_block import COMMENT_MARKS, Irregular, PlainBlock
 
+MAX_BYTES = 16 * 2**30
 BYTE_ORDER_MARK = "\ufeff"
 _BLOCK_BYTES = 2**22
-_LINES_ABOVE_HEADER = 50
-_LONGEST_HEADER = 2**17 - 1
-_SEPARATORS = ",;\t|"
 _TIMEDELTA = re.compile(r"(\d+) days (\d\d):(\d\d):(\d\d(?:\.\d+)?)")  # as pandas writes one
 
 
@@ -45,8 +45,9 @@ class NumberTable:
     def read(self, columns: Sequence[int], clock: int | None, window: Span) -> Rows:
         """The values of rows whose time is in the window or is 0, as all are without a `clock` column."""
         parts, line = [], self.header_line + 1
+        refuse_large_file(self.path, MAX_BYTES, "a file of features")
         with text_file(self.path) as file:
-            for text, size in _blocks(file, self.header_line):
+            for text, size in _blocks(self.path, file, self.header_line):
                 try:
                     part = self._plain(text, line, columns, clock, window)
                     line += len(part.lines)
@@ -55,11 +56,13 @@ class NumberTable:
                     part = self._irregular(lines, line, columns, clock, window)
                     line += len(lines)
                 parts.append(part)
+                refuse_over(self.path, line - self.header_line - 1, MAX_ROWS, "rows")
         if not any(len(part.lines) for part in parts):
             raise InputError(f"{self.path} has a header and no rows. Extract the features again.")
         rows = Rows(*map(np.concatenate, zip(*parts, strict=True)))
         if len(timeless := rows.lines[~np.isfinite(rows.times)]):
             raise InputError(f"{self.path}, line {timeless[0]}: the row has no time. Restore the file.")
+        refuse_long(self.path, rows.times)
         return rows
 
     def _plain(
@@ -103,13 +106,13 @@ class NumberTable:
         cell = cells[column]
         with suppress(ValueError):
             return float(cell.replace(",", "."))
-        if not cell or cell.casefold() in (*PLACEHOLDERS, "-nan(ind)"):  # the last is Windows's NaN
+        if is_missing(cell) or cell.casefold() == "-nan(ind)":  # that is Windows's NaN
             return math.nan
         if match := _TIMEDELTA.fullmatch(cell):
             days, hours, minutes, seconds = map(float, match.groups())
             return round(((days * 24 + hours) * 60 + minutes) * 60 + seconds, 9)
         raise InputError(
-            f"{self.path}, line {line}: {self.names[column]} is '{cell[:40]}', which is not a number. "
+            f"{self.path}, line {line}: {self.names[column][:60]} is '{cell[:40]}', which is not a number. "
             "Restore the file, or extract the features again."
         )
 
@@ -117,11 +120,13 @@ class NumberTable:
 def find_table(path: Path, is_header: Callable[[list[str]], bool]) -> NumberTable | None:
     """The table under the first line that names its columns. Nothing below that line is read."""
     with text_file(path) as file:
-        for number in range(1, _LINES_ABOVE_HEADER + 2):
-            line = file.readline(_LONGEST_HEADER).removeprefix(BYTE_ORDER_MARK)
-            separator = max(_SEPARATORS, key=line.count)
-            if is_header(names := _split(line, separator, '"')):
-                return NumberTable(path, names, separator, number)
+        for number, text in enumerate(islice(lines_of(path, file), ROWS_ABOVE_HEADER + 1), start=1):
+            line = text.removeprefix(BYTE_ORDER_MARK)
+            separator = max(SEPARATORS, key=line.count)
+            refuse_over(path, line.count(separator) + 1, MAX_COLUMNS, "columns")
+            with suppress(csv.Error):
+                if is_header(names := _split(line, separator, '"')):
+                    return NumberTable(path, names, separator, number)
     return None
 
 
@@ -137,18 +142,36 @@ def text_file(path: Path) -> Iterator[TextIO]:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def _blocks(file: TextIO, skipped_lines: int) -> Iterator[tuple[bytes, int]]:
+def lines_of(path: Path, file: TextIO) -> Iterator[str]:
+    while line := file.readline(MAX_LINE + 1):
+        refuse_over(path, len(line), MAX_LINE, "characters in a line")
+        yield line
+
+
+def _blocks(path: Path, file: TextIO, skipped_lines: int) -> Iterator[tuple[bytes, int]]:
     """Some bytes, and how many of them are whole lines. The next block begins after those."""
     start = sum(len(line.encode()) for line in islice(file, skipped_lines))
+    _refuse_many_rows(path, file.buffer, start)
     while True:
         file.buffer.seek(start)
         if not (text := file.buffer.read(_BLOCK_BYTES)):
             return
         if b"\n" not in text:
-            text += file.buffer.readline()
-        size = text.rfind(b"\n") + 1 or len(text)
+            text += file.buffer.readline(MAX_LINE + 1)
+        # A last carriage return may be half of a line's end.
+        if not (size := text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1):
+            refuse_over(path, size := len(text), MAX_LINE, "characters in a line")
         yield text, size
         start += size
+
+
+def _refuse_many_rows(path: Path, file: BinaryIO, start: int) -> None:
+    """Counting is far quicker than parsing. It is skipped where the first lines show that few can fit."""
+    file.seek(start)
+    first = file.read(2**16)
+    if (rows := first.count(b"\n")) * path.stat().st_size > MAX_ROWS * len(first):
+        while block := file.read(_BLOCK_BYTES):
+            refuse_over(path, rows := rows + block.count(b"\n"), MAX_ROWS, "rows")
 
 
 def _split(line: str, separator: str, quote: str) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from dembench.core.arrays import Floats
 from dembench.core.errors import InputError, examples, suggestion
+from dembench.core.limits import refuse_long
 from dembench.core.stream import Stream, StreamFile
 from dembench.curation.readers.clock import ALWAYS, frame_rate
 from dembench.curation.readers.number_table import NumberTable, Rows, find_table
@@ -84,8 +85,9 @@ def _stream_columns(names: list[str]) -> dict[str, list[str]]:
 def _times(path: Path, file: StreamFile, rows: Rows, frames: Floats | None) -> Floats:
     times = rows.times
     if not times.any():  # a folder of pictures gave OpenFace no clock
-        counts = frames if frames is not None and np.ptp(frames) != 0 else np.arange(len(times))
-        times = (counts - counts[0]).astype(float) / frame_rate(path, file)
+        counted = frames is not None and np.isfinite(frames).all() and (frames != frames[0]).any()
+        counts = np.asarray(frames if counted else np.arange(len(times)), float)
+        refuse_long(path, times := (counts - counts[0]) / frame_rate(path, file))
     if len(back := np.flatnonzero(~(np.diff(times) > 0))):
         raise InputError(
             f"{path}, line {rows.lines[back[0] + 1]}: time does not go on from the row before. "

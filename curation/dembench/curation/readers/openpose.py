@@ -10,11 +10,15 @@ import numpy as np
 from dembench.core.arrays import Floats
 from dembench.core.errors import InputError, suggestion
 from dembench.core.files import read_text
+from dembench.core.limits import MAX_FRAMES, refuse_large_file, refuse_long, refuse_over
 from dembench.core.stream import Stream, StreamFile
 from dembench.curation.readers.clock import ALWAYS, frame_rate
 from dembench.curation.readers.participant import RULES, participant
 from dembench.curation.video.folder import frame_times, natural_key
 
+MAX_BYTES = 2**22
+MAX_PEOPLE = 127  # as in OpenPose
+_FARTHEST_PIXEL = 1e9
 _FEET = "LBigToe LSmallToe LHeel RBigToe RSmallToe RHeel"
 _ARMS = "RShoulder RElbow RWrist LShoulder LElbow LWrist"
 _LEGS_AND_FACE = "RHip RKnee RAnkle LHip LKnee LAnkle REye LEye REar LEar"
@@ -38,6 +42,7 @@ def read_openpose(path: Path, file: StreamFile, cache: Path | None) -> Stream:
         if chosen not in choices:
             raise InputError(f"{path}: '{chosen}' is no OpenPose {option}. {suggestion(chosen, choices)}")
     names, times = _frames(path, frame_rate(path, file))
+    refuse_long(path, times)
     window = slice(*np.searchsorted(times, file.window or ALWAYS))
     names, times = names[window], times[window]
     frames, poses = participant((_people(path / name, model) for name in names), rule)
@@ -53,6 +58,7 @@ def _frames(folder: Path, fps: float) -> tuple[list[str], Floats]:
         names = sorted(name for name in os.listdir(folder) if name.endswith(".json") and name[0] != ".")  # noqa: PTH208
     except OSError as error:
         raise InputError(f"{folder} cannot be listed: {error.strerror}. Name OpenPose's folder.") from None
+    refuse_over(folder, len(names), MAX_FRAMES, "frames")
     if not names:
         raise InputError(
             f"{folder} holds no JSON files. Name the folder that OpenPose's --write_json filled."
@@ -70,8 +76,10 @@ def _frames(folder: Path, fps: float) -> tuple[list[str], Floats]:
 
 def _people(path: Path, model: str) -> Floats:
     joints = len(_MODELS[model])
+    refuse_large_file(path, MAX_BYTES, "a frame")
     try:
         listed = json.loads(read_text(path))["people"]
+        refuse_over(path, len(listed), MAX_PEOPLE, "people")
         people = [
             each["pose_keypoints" if "pose_keypoints" in each else "pose_keypoints_2d"] for each in listed
         ]
@@ -80,12 +88,13 @@ def _people(path: Path, model: str) -> Floats:
                 f"{path} has {odd[0]} numbers for a person, and {model} has {3 * joints}. Set the model "
                 "that OpenPose ran with: BODY_25 and BODY_25B have 75, and COCO has 54."
             )
-        poses = np.array([numbers for numbers in people if numbers], np.float32).reshape(-1, joints, 3)
-    except (ValueError, KeyError, TypeError, RecursionError):
+        people = [numbers for numbers in people if len(numbers)]
+        poses = np.array(people, float).reshape(len(people), joints, 3)
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
         raise InputError(f"{path} is damaged or not OpenPose's JSON. Restore it, or delete it.") from None
-    found = (poses[..., 2] > 0) & np.isfinite(poses).all(axis=2)
+    found = (poses[..., 2] > 0) & (np.abs(poses) < _FARTHEST_PIXEL).all(axis=2)
     poses[~found] = np.nan
-    return poses[found.any(axis=1)]
+    return poses[found.any(axis=1)].astype(np.float32)
 
 
 def _as_body_25(poses: Floats, order: list[str]) -> Floats:

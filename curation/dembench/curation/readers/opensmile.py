@@ -1,22 +1,39 @@
 """Low-level descriptors from openSMILE's CSV and ARFF files, and from its Python package's CSV."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from dembench.core.arrays import Integers
 from dembench.core.errors import InputError
+from dembench.core.limits import MAX_COLUMNS, refuse_over
 from dembench.core.stream import Stream, StreamFile
 from dembench.curation.readers.clock import ALWAYS
-from dembench.curation.readers.number_table import BYTE_ORDER_MARK, NumberTable, Rows, find_table, text_file
+from dembench.curation.readers.number_table import (
+    BYTE_ORDER_MARK,
+    NumberTable,
+    Rows,
+    find_table,
+    lines_of,
+    text_file,
+)
 
 _NOT_DESCRIPTORS = {"", "name", "frameindex", "frametime", "class", "file", "start", "end"}
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""", re.IGNORECASE)
 
 
+def is_opensmile(path: Path) -> bool:
+    """Whether a CSV file has openSMILE's header."""
+    try:
+        return _csv_table(path) is not None
+    except InputError:
+        return False
+
+
 def read_opensmile(path: Path, file: StreamFile, cache: Path | None) -> Stream:
-    table = _arff_table(path) or find_table(path, lambda names: _clock(names) is not None)
+    table = _arff_table(path) or _csv_table(path)
     if table is None or (clock := _clock(table.names)) is None:
         raise InputError(
             f"{path} holds no openSMILE descriptors: no header names a frameTime column. "
@@ -39,15 +56,20 @@ def _clock(names: list[str]) -> int | None:
     return folded.index("start") if "start" in folded and "end" in folded else None
 
 
+def _csv_table(path: Path) -> NumberTable | None:
+    return find_table(path, lambda names: _clock(names) is not None)
+
+
 def _arff_table(path: Path) -> NumberTable | None:
     names = []
     with text_file(path) as file:
-        for number, text in enumerate(file, start=1):
+        for number, text in enumerate(lines := islice(lines_of(path, file), 4 * MAX_COLUMNS), start=1):
             line = text.removeprefix(BYTE_ORDER_MARK).strip()
             if match := _ATTRIBUTE.match(line):
                 names.append(match[1] or match[2] or match[3] or "")
+                refuse_over(path, len(names), MAX_COLUMNS, "columns")
             elif line.casefold() == "@data":
-                blank = 0 if next(file, "").strip() else 1  # openSMILE leaves one, which would slow a block
+                blank = 0 if next(lines, "").strip() else 1  # openSMILE leaves one, which would slow a block
                 return NumberTable(path, names, ",", number + blank, quote="'")
             elif line and line[0] not in "@%":
                 break

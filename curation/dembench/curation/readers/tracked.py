@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
-from dembench.core.cache import cache_file, file_stamp
+from dembench.core.cache import cache_file, file_stamp, is_whole
 from dembench.core.errors import InputError, suggestion
 from dembench.core.stream import Stream, StreamFile
 from dembench.curation.readers.video import from_start, windowed_video
@@ -32,15 +32,10 @@ def read_tracked(path: Path, file: StreamFile, cache: Path | None) -> Stream:
 
 
 def _kept(video: Video, kept: Path, name: str) -> Stream:
-    def stored() -> Stream:
-        stream = track_streams(kept.name)[name].open(kept.parent)
-        return replace(stream, coordinates=from_start(video, stream.coordinates))
-
-    with suppress(InputError):
-        return stored()
-    kept.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(kept.with_suffix(".lock")):
-        with suppress(InputError):  # another process may have tracked it meanwhile
-            return stored()
-        track(video, kept, jobs=1)
-    return stored()
+    if not is_whole(kept):
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(kept.with_suffix(".lock")):
+            if not is_whole(kept):  # another process may have tracked it meanwhile
+                track(video, kept, jobs=1)
+    stream = track_streams(kept.name)[name].open(kept.parent)
+    return replace(stream, coordinates=from_start(video, stream.coordinates))

@@ -13,6 +13,7 @@ import numpy as np
 from dembench.core.arrays import Floats, Integers, Pixels
 from dembench.core.cache import cache_file, cached, file_stamp
 from dembench.core.lazy import Box, LazyRows
+from dembench.core.limits import refuse_long
 from dembench.core.stream import Stream, StreamFile
 from dembench.curation.readers.clock import ALWAYS, frame_rate
 from dembench.curation.video.container import packet_times
@@ -56,6 +57,7 @@ def read_video(path: Path, file: StreamFile, cache: Path | None) -> Stream:
         listed = _listed_times(video, first.time)
         times = _decoded_times(video, file, cache) if listed is None else listed
         pictures = partial(_file_pictures, video, times)
+    refuse_long(path, times)
     size = first.view.width, first.view.height
     values = LazyRows(_Frames(pictures, size), range(len(times)), (*size[::-1], 3), np.dtype(np.uint8))
     return Stream(values, from_start(video, times), np.ones(len(times), bool), ("red", "green", "blue"))

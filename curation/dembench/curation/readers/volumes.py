@@ -1,5 +1,6 @@
 """Scans in any orientation, as streams of axial slices."""
 
+import math
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,7 +15,17 @@ from numpy.typing import DTypeLike
 from dembench.core.arrays import Floats, Integers, Pixels
 from dembench.core.errors import InputError
 from dembench.core.lazy import Box, LazyRows
+from dembench.core.limits import refuse_over
 from dembench.core.stream import Stream
+
+MAX_SIDE = 4096
+MAX_VOXELS = 2**32
+FARTHEST_MM = 1e9
+
+
+def refuse_large_scan(path: Path, shape: tuple[int, ...]) -> None:
+    refuse_over(path, max(shape[:3]), MAX_SIDE, "voxels along a side")
+    refuse_over(path, math.prod(shape), MAX_VOXELS, "voxels")
 
 
 def volume_stream(
@@ -29,7 +40,11 @@ def volume_stream(
     `voxels` gives the stored array of that `shape`, at the first read. `affine` takes its indices to RAS
     millimetres. Axes are only swapped and flipped, so an oblique scan stays oblique.
     """
-    if not np.isfinite(affine).all() or np.isnan(turn := orientations.io_orientation(affine)).any():
+    refuse_large_scan(path, shape)
+    if (
+        not (np.abs(affine) < FARTHEST_MM).all()
+        or np.isnan(turn := orientations.io_orientation(affine)).any()
+    ):
         raise InputError(f"{path} does not say which way up it is. Convert the scan again.")
     x, y, z = (shape[axis] for axis in np.argsort(turn[:, 0]))
     to_height = (affine @ orientations.inv_ornt_aff(turn, shape))[2]
@@ -56,7 +71,12 @@ class _Slices:
     def __call__(self, rows: Integers, box: Box) -> Iterator[Pixels]:
         for row in rows:
             stored = self._upright[row][box]
-            yield stored if (self.slope, self.intercept) == (1, 0) else stored * self.slope + self.intercept
+            with np.errstate(all="ignore"):  # a value that is too large becomes infinite
+                scaled = (
+                    stored if (self.slope, self.intercept) == (1, 0) else stored * self.slope + self.intercept
+                )
+                values = scaled.astype(np.float32, copy=False)
+            yield values
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_upright"}

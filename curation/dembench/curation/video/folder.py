@@ -38,7 +38,9 @@ def frame_times(files: Sequence[Path], fps: float) -> list[float]:
 def read_folder(folder: Path, start: float, fps: float) -> Generator[Picture]:
     """Yield pictures from about `start`, leaving out any that are damaged."""
     files = frame_files(folder)
-    timed = zip(files, frame_times(files, fps), strict=True)
+    times = frame_times(files, fps)
+    refuse_oversized(folder, seconds=times[-1])
+    timed = zip(files, times, strict=True)
     yield from read_frames((path, time) for path, time in timed if time >= start - 1 / fps)
 
 
@@ -49,6 +51,7 @@ def read_frames(timed: Iterable[tuple[Path, float]]) -> Generator[Picture]:
     decoder.options = dict(DECODER_OPTIONS)
     for path, time in timed:
         try:
+            refuse_oversized(path.parent, jpeg_bytes=path.stat().st_size)
             content = path.read_bytes()
             frames = decoder.decode(av.Packet(content)) if content else []
         except av.FFmpegError:
@@ -57,7 +60,9 @@ def read_frames(timed: Iterable[tuple[Path, float]]) -> Generator[Picture]:
             reason = f"{path.name} cannot be read: {error.strerror}."
             raise VideoError(path.parent, "unreadable", reason) from None
         for frame in frames:
-            yield Picture(time, View.of(frame, float(decoder.sample_aspect_ratio or 1)), frame)
+            view = View.of(frame, float(decoder.sample_aspect_ratio or 1))
+            refuse_oversized(path.parent, pixels=view.width * view.height)
+            yield Picture(time, view, frame)
 
 
 def natural_key(path: Path) -> tuple[list[int | str], str]:

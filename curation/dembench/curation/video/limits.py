@@ -2,21 +2,24 @@
 
 from pathlib import Path
 
+from dembench.core.limits import MAX_FRAMES, MAX_SECONDS
 from dembench.curation.video.faults import VideoError
 
 MAX_PIXELS = 8192 * 8192
-MAX_SECONDS = 12 * 3600
-MAX_FRAMES = 60 * MAX_SECONDS
+MAX_JPEG_BYTES = 2**27
 
 # FFmpeg then refuses a larger frame before it allocates one.
 DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 
 
-def refuse_oversized(path: Path, *, pixels: int = 0, seconds: float = 0, frames: int = 0) -> None:
+def refuse_oversized(
+    path: Path, *, pixels: int = 0, seconds: float = 0, frames: int = 0, jpeg_bytes: int = 0
+) -> None:
     for found, limit, unit in (
         (pixels, MAX_PIXELS, "pixels a frame"),
         (seconds, MAX_SECONDS, "seconds"),
         (frames, MAX_FRAMES, "frames"),
+        (jpeg_bytes, MAX_JPEG_BYTES, "bytes in a JPEG frame"),
     ):
         if found > limit:
             raise VideoError(

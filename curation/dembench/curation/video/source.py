@@ -14,7 +14,7 @@ from dembench.curation.video.limits import refuse_oversized
 from dembench.curation.video.picture import Picture
 from dembench.curation.video.seeking import keyframe_times
 
-FOLDER_FPS = 30.0
+FOLDER_FPS, MIN_FPS = 30.0, 0.001
 # Timestamps are fractions, and a span's bounds are decimals.
 SLACK_SECONDS = 1e-6
 
@@ -27,8 +27,8 @@ class Video:
     folder_fps: float = FOLDER_FPS  # the rate of a folder of frames; a file has its own timestamps
 
     def __post_init__(self) -> None:
-        if not 0 < self.folder_fps < math.inf:
-            raise InputError(f"A frame rate of {self.folder_fps} is not possible. Give a positive number.")
+        if not MIN_FPS <= self.folder_fps < math.inf:
+            raise InputError(f"A frame rate of {self.folder_fps} is not possible. Give {MIN_FPS} or more.")
 
     def pictures(self, threads: int = 0, *, quantisers: bool = False) -> Generator[Picture]:
         """Decode in the order shown. With `threads` other than 1, decoding runs ahead of the consumer.
@@ -48,7 +48,9 @@ class Video:
                     break
                 if picture.time >= start:
                     count += 1
-                    refuse_oversized(self.path, frames=count)
+                    # Pixels that are not square are shown as more, and timestamps can outrun a declared end.
+                    shown = picture.view.width * picture.view.height
+                    refuse_oversized(self.path, pixels=shown, seconds=picture.time, frames=count)
                     yield picture
         if count == 0 and (self.start or self.end):
             raise VideoError(self.path, "empty", "No frame lies between start and end. Check both.")

@@ -9,12 +9,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from dembench.core.attributes import to_number
+from dembench.core.attributes import is_missing
 from dembench.core.classes import class_key
+from dembench.core.numbers import to_number
 from dembench.core.tables import Table
 from dembench.curation.columns import read_dates
 from dembench.curation.importing.cohort import Account
-from dembench.curation.importing.naming import is_missing
 
 MISSING = "-1", "-4", "-1.0", "-4.0"
 SEXES = {"1": "M", "m": "M", "male": "M", "2": "F", "f": "F", "female": "F"}
@@ -70,15 +70,16 @@ def read_people(tables: Mapping[str, Sequence[Table]], account: Account) -> dict
                 }
             dates = [date or visit_dates.get(visit) for visit, date in zip(visits, dates, strict=True)]
             _demographics(table, [people[rid] for rid in rids], dates)
-            rows = zip(table.cells.index, rids, dates, _stages(table), table.optional("mmse"), strict=True)
+            scores = table.numbers_with_gaps("mmse").tolist()
+            rows = zip(table.cells.index, rids, dates, _stages(table), scores, strict=True)
             for line, rid, date, stage, score in rows:
                 if date and stage:
                     people[rid].diagnoses[date] = stage
                 elif stage:
                     place = f"{account.name(table.name)}, {table.row_word} {line}"
                     account.unmatched["is a diagnosis with no date"].append(place)
-                if date and 0 <= to_number(score) <= 30:
-                    people[rid].mmse[date] = to_number(score)
+                if date and 0 <= score <= 30:
+                    people[rid].mmse[date] = score
     return people
 
 
@@ -112,18 +113,19 @@ def _stages(table: Table) -> list[str]:
 
 
 def _demographics(table: Table, people: Sequence[Person], dates: Sequence[datetime.date | None]) -> None:
-    columns = (table.optional(name) for name in ("ptgender", "pteducat", "ptdobyy", "age", "viscode2"))
+    columns = [table.optional(name) for name in ("ptgender", "ptdobyy", "viscode2")]
+    educations, ages = (table.numbers_with_gaps(name).tolist() for name in ("pteducat", "age"))
     baselines = read_dates(table, "examdate_bl", MISSING)
-    for person, date, baseline, sex, education, year, age, visit in zip(
-        people, dates, baselines, *columns, strict=True
+    for person, date, baseline, education, age, sex, year, visit in zip(
+        people, dates, baselines, educations, ages, *columns, strict=True
     ):
         if class_key(sex) in SEXES:
             person.attributes["sex"] = SEXES[class_key(sex)]
-        if to_number(education) >= 0:
-            person.attributes["education"] = f"{to_number(education):g}"
+        if education >= 0:
+            person.attributes["education"] = f"{education:g}"
         if 1900 <= to_number(year[:4]) <= 2100:
-            person.birth_year = int(year[:4])
+            person.birth_year = to_number(year[:4])
         # ADNIMERGE's AGE is that at baseline, on every row.
         baseline = baseline or (date if visit.casefold() == "bl" else None)
-        if baseline and math.isfinite(years := to_number(age)) and years > 0:
-            person.born = baseline.toordinal() - years * _DAYS_A_YEAR
+        if baseline and age > 0:
+            person.born = baseline.toordinal() - age * _DAYS_A_YEAR

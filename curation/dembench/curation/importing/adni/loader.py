@@ -7,9 +7,10 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from dembench.core.attributes import to_number
+from dembench.core.attributes import is_missing
 from dembench.core.classes import class_key
 from dembench.core.errors import InputError
+from dembench.core.numbers import to_number
 from dembench.core.release import Recording
 from dembench.core.tables import Table
 from dembench.curation.columns import read_dates
@@ -21,7 +22,7 @@ from dembench.curation.importing.adni.tables import read_tables
 from dembench.curation.importing.cohort import Account, Cohort, excluded
 from dembench.curation.importing.designs import stage_design
 from dembench.curation.importing.media import TABLE_ENDINGS
-from dembench.curation.importing.naming import is_missing, records
+from dembench.curation.importing.naming import records
 from dembench.curation.importing.scans import filter_scans
 from dembench.curation.importing.settings import AdniSettings
 
