@@ -7,11 +7,10 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from dembench.core.errors import InputError
 from dembench.core.files import PARTIAL_SUFFIX, sha256, text_sha256
 from dembench.core.folders import WORK_FOLDER
 from dembench.core.parallel import has_cluster, parallel_map, worker_count
-from dembench.core.stored import read_document, write_document
+from dembench.core.stored import read_note, write_note
 from dembench.curation.gate.inspection import INSPECTION_VERSION, write_inspection
 from dembench.curation.gate.probe import Probe
 from dembench.curation.reasons import Refusal
@@ -107,7 +106,7 @@ def _measure(job: tuple[Video, int], root: Path) -> Tracked | Refusal:
         result = _track(video, content, root, cores)
     with suppress(OSError, VideoError):  # the video went away meanwhile
         if note == _note(video, root):
-            write_document(note, asdict(_Note(result)))
+            write_note(note, asdict(_Note(result)))
     return result
 
 
@@ -126,7 +125,7 @@ def _track(video: Video, content: str, root: Path, cores: int) -> Tracked | Refu
             return _refusal(error)
         write_inspection(inspection, root / file, noted)
         tracked = Tracked(content, summary, rate, file, (sha256(root / file), sha256(inspection)))
-        write_document(note, asdict(_Note(tracked)))
+        write_note(note, asdict(_Note(tracked)))
     return replace(tracked, stamps=_stamps([root / file, inspection]))
 
 
@@ -139,10 +138,8 @@ def _refusal(error: Exception) -> Refusal:
 
 
 def _read(note: Path) -> Tracked | Refusal | None:
-    try:
-        return read_document(note, _Note).result
-    except InputError:
-        return None
+    found = read_note(note, _Note)
+    return found.result if found else None
 
 
 def _remembered(note: Path, root: Path) -> Tracked | Refusal | None:

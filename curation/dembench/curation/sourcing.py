@@ -1,7 +1,7 @@
 """From rows of a list to tracks: downloading the links, and then decoding everything once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from dembench.curation.clip_list import Clip
@@ -41,6 +41,15 @@ def source_clips(
     in_use = {
         clip.link for clip in clips if clip.id in videos and isinstance(measured[videos[clip.id]], Tracked)
     }
+    cut_short = {
+        clip.link
+        for clip in clips
+        if clip.id in videos
+        and isinstance(found := measured[videos[clip.id]], Refusal)
+        and found.code == "truncated"
+    }
+    for link in filter(None, cut_short & in_use):
+        downloads.record(link, replace(outcomes[link], cut_short=True))
     for clip in clips:
         if video := videos.get(clip.id):
             result = measured[video]

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from dembench.benchmark.running.models import Recipe
+from dembench.core.disk import disk_is_full
 from dembench.core.errors import InputError, examples
 from dembench.core.integrity import refuse_learnt_leak
 from dembench.core.model import Case, LabelledCases, Model
@@ -71,8 +72,10 @@ def fit_fold(
             else None
         )
         test = _predict(recipe.name, model, cases["test"], task)
-    except OSError as error:  # the model's own, so its author needs the traceback
-        raise RuntimeError(f"{recipe.name} failed") from error
+    except OSError as error:
+        if disk_is_full(error):
+            raise
+        raise RuntimeError(f"{recipe.name} failed") from error  # its author needs the traceback
     described = model.describe() if hasattr(model, "describe") else {}
     if not isinstance(described, dict) or not isinstance(described.get("notes", []), list | tuple):
         raise InputError(

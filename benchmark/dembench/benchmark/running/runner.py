@@ -10,17 +10,17 @@ from dembench.benchmark.reporting.report import Report
 from dembench.benchmark.running.fitting import Fitting
 from dembench.benchmark.running.folds import checked_folds, pooled
 from dembench.benchmark.running.models import find_model
-from dembench.benchmark.running.saving import MODELS, PROVENANCE, VALIDATION, Progress
+from dembench.benchmark.running.saving import MODELS, PROVENANCE, VALIDATION, Progress, resume_key
 from dembench.benchmark.scoring import checked_draws
 from dembench.benchmark.sections.breakdowns import breakdowns
 from dembench.benchmark.settings import RESAMPLES, ScoreSettings
-from dembench.core.files import PathLike, sha256, text_sha256, write_text
+from dembench.core.files import PathLike, sha256
 from dembench.core.folders import output_folder
 from dembench.core.integrity import refuse_changed_streams
 from dembench.core.labels import task_labels
 from dembench.core.predictions import PREDICTIONS
 from dembench.core.release import RECORDINGS, Release
-from dembench.core.stored import plain_json, versions, write_document
+from dembench.core.stored import document_text, plain_json, versions
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def run(
 
     folder, optional = Path(out), [VALIDATION, *Report.file_names()]
     with output_folder(folder, "run", (PROVENANCE, PREDICTIONS, MODELS, *optional)):
-        kept = Progress(folder, text_sha256(repr(provenance)))
+        kept = Progress(folder, resume_key(provenance, recipe.settings))
         done, reused = Fitting(recipe, release, chosen, kept, len(folds) == 1, jobs, progress).fit(folds)
         predictions = pooled(chosen, [each.predictions(chosen.classes) for each in done])
         report = (
@@ -84,18 +84,19 @@ def run(
             if labels
             else None
         )
-        for name in optional:
-            (folder / name).unlink(missing_ok=True)
-        write_text(folder / PREDICTIONS, predictions.to_csv())
-        if done[0].validation:
-            write_text(folder / VALIDATION, done[0].validation)
-        page = report.write(folder, f"{recipe.name} on {release.manifest.name}") if report else None
         fitted = {
             "fitted": [each.description for each in done],
             "models": [each.model_checksum for each in done],
         }
-        write_document(folder / PROVENANCE, provenance | fitted)
-        kept.publish_models(done)
+        files = {
+            **dict.fromkeys(optional),
+            **(report.files(f"{recipe.name} on {release.manifest.name}") if report else {}),
+            VALIDATION: done[0].validation,
+            PREDICTIONS: predictions.to_csv(),
+            PROVENANCE: document_text(provenance | fitted),
+        }
+        kept.publish(done, files)
+    page = folder / f"{Report.kind}.html" if report else None
     notes = dict.fromkeys(str(note) for each in done for note in each.description.get("notes", ()))
     if reused:
         notes[

@@ -118,16 +118,6 @@ class Progress:
         commit(self._run, {**old, **new, **files})
         shutil.rmtree(self._folder)
 
-    def publish_models(self, folds: Sequence[Finished]) -> None:
-        """Replace the last run's models with these."""
-        for old in (self._run / MODELS).glob("fold-*.pkl"):
-            old.unlink()
-        for fold, done in enumerate(folds):
-            if done.model_checksum:
-                (self._run / MODELS).mkdir(exist_ok=True)
-                self.model_file(fold).replace(self._run / MODELS / _file(fold))
-        shutil.rmtree(self._folder)
-
 
 @dataclass(frozen=True)
 class Saved:

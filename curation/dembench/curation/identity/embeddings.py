@@ -1,12 +1,11 @@
 """The face embeddings of one clip. They identify a person, so they never leave the local cache."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from zipfile import BadZipFile
 
 import numpy as np
 
 from dembench.core.arrays import Floats
+from dembench.core.cache import is_whole
 from dembench.core.files import atomic_writer
 from dembench.core.stream import Span, in_spans
 from dembench.curation.gate.inspection import Inspection
@@ -25,8 +24,9 @@ class Embeddings:
         self._inspection, self._model = inspection, model
         self._path = inspection.path.with_suffix(f".{model.checksum[:12]}.npz")
         self._known: dict[int, Floats] = {}
-        with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(self._path) as stored:
-            self._known = dict(zip(stored["glances"].tolist(), stored["vectors"], strict=True))
+        if is_whole(self._path):
+            with np.load(self._path) as stored:
+                self._known = dict(zip(stored["glances"].tolist(), stored["vectors"], strict=True))
 
     def likenesses(self, spans: Sequence[Span]) -> Likenesses:
         vectors = [self.within([span], _FACES_PER_SPAN) for span in spans]

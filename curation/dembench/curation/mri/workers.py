@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from dembench.core.disk import refuse_full_disk
 from dembench.core.errors import InputError
 from dembench.core.parallel import parallel_map
 from dembench.curation.mri.faults import ScanFault
@@ -45,7 +46,11 @@ class Workers:
 def _guarded(step: Callable[[Item], Result], folder: Path, item: Item) -> Result | Refusal:
     try:
         with scratch(folder):
-            return step(item)
+            try:
+                return step(item)
+            except Exception:
+                refuse_full_disk(Path.cwd())  # the tools do not say that this was why
+                raise
     except ScanFault as fault:
         return Refusal(fault.code, str(fault))
     except (ImportError, OSError, InputError):  # a missing extra or a full disk is not this scan's fault
