@@ -43,23 +43,19 @@ def test_only_a_keyed_digest_depends_on_the_labels(tmp_path, labels, built):
     assert len(digests) == 3
 
 
-def test_a_clone_takes_entries_and_needs_the_key_and_the_labels_to_build(board, labels, predicted, built):
+def test_a_clone_takes_entries_and_needs_the_labels_to_build(board, labels, predicted, built):
     copy = clone(board)
     submit(copy, predicted(1), "from afar")
-    flipped = labels.assign(label=1 - labels["label"])
-    with pytest.raises(InputError, match="no key"):
-        built(copy, labels=flipped)
-    with pytest.raises(InputError, match="no key"):
-        init_board(copy, labels, name="another")
-    (copy / "private").mkdir()
-    shutil.copy(board / "private/key.txt", copy / "private")
     with pytest.raises(InputError, match="--labels"):
         built(copy)
     with pytest.raises(InputError, match="only one of them has r39"):
         built(copy, labels=labels[:-1])
-    with pytest.raises(InputError, match="other labels"):
-        built(copy, labels=flipped)
     assert built(copy, labels=labels)["entries"][0]["name"] == "from afar"
+    with pytest.raises(InputError, match="no key"):
+        init_board(copy, labels, name="another")
+    shutil.copy(board / "private/key.txt", copy / "private")
+    with pytest.raises(InputError, match="other labels"):
+        built(copy, labels=labels.assign(label=1 - labels["label"]))
 
 
 def test_the_secret_gives_the_same_site_as_the_release(tmp_path, small_release, built):

@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 
 from dembench.benchmark.reporting.document import Document
 from dembench.benchmark.reporting.tables import Table
-from dembench.core.files import PathLike, atomic_writer
+from dembench.core.committing import commit
+from dembench.core.files import PathLike
 from dembench.core.folders import output_folder
 from dembench.core.pages import markdown_text, render
 from dembench.core.stored import FORMAT_VERSION, plain_json
@@ -150,11 +151,13 @@ class Findings(Document):
 
     def save(self, folder: PathLike) -> Path:
         with output_folder(Path(folder), self.kind, [*self.file_names(), FIGURES]):
-            return self.write(Path(folder))
+            commit(Path(folder), self.files())
+        return Path(folder) / f"{self.kind}.html"
 
-    def write(self, folder: Path, title: str | None = None) -> Path:
-        for each, picture in zip(self.charts, self._pictures, strict=True):
-            for ending, content in ("png", picture), ("pdf", each.encoded("pdf", self.synthetic)):
-                with atomic_writer(folder / FIGURES / f"{each.name}.{ending}") as file:
-                    file.write(content)
-        return super().write(folder, title)
+    def files(self, title: str | None = None) -> dict[str, str | bytes]:
+        figures: dict[str, str | bytes] = {
+            f"{FIGURES}/{each.name}.{ending}": content
+            for each, picture in zip(self.charts, self._pictures, strict=True)
+            for ending, content in (("png", picture), ("pdf", each.encoded("pdf", self.synthetic)))
+        }
+        return figures | super().files(title)

@@ -24,18 +24,25 @@ from dembench.benchmark.running.models import find_model
 from dembench.benchmark.running.saving import Finished, Progress, resume_key
 from dembench.benchmark.scoring import checked_draws
 from dembench.benchmark.settings import RESAMPLES, ScoreSettings
+from dembench.core.committing import commit
 from dembench.core.errors import InputError
-from dembench.core.files import PathLike, sha256, write_text
+from dembench.core.files import PathLike, sha256
 from dembench.core.folders import WORK_FOLDER, output_folder
 from dembench.core.integrity import refuse_changed_streams
 from dembench.core.labels import task_labels
 from dembench.core.model import Model
 from dembench.core.predictions import Predictions
 from dembench.core.release import RECORDINGS, Release
-from dembench.core.stored import plain_json, versions
+from dembench.core.stored import note_text, plain_json, read_note, versions
 from dembench.core.task import Task
 
 _PREDICTIONS = "predictions"
+_WRITTEN = f"{WORK_FOLDER}/written.json"
+
+
+@dataclass(frozen=True)
+class _Written:
+    names: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,9 +177,14 @@ class Study:
 
     def finish(self, findings: Findings, predictions: Mapping[str, Trial] | None = None) -> Findings:
         """Write the findings, and these trials' test predictions as `predictions/NAME.csv`."""
-        for name, trial in (predictions or {}).items():
-            write_text(self.out / _PREDICTIONS / f"{name}.csv", trial.test.to_csv())
-        findings.write(self.out)
+        tables = {
+            f"{_PREDICTIONS}/{name}.csv": trial.test.to_csv() for name, trial in (predictions or {}).items()
+        }
+        files = {**tables, **findings.files()}
+        # Those of earlier findings that these lack would pass for a part of them.
+        earlier = read_note(self.out / _WRITTEN, _Written)
+        written = note_text({"names": list(files)})
+        commit(self.out, {**dict.fromkeys(earlier.names if earlier else ()), _WRITTEN: written, **files})
         return findings
 
 

@@ -16,6 +16,9 @@ def show_board(board: "Board") -> None:
             f"{board.root} has version {task.version} of the task {task.name}, with {len(task.ids)} "
             f"recordings{final}. Their ids {where}."
         )
+    if board.settings.closed:
+        for_good = " for good" * any(task.final for task in board.tasks)
+        show(f"It is closed{for_good}, and takes no more entries.")
 
 
 def show_check(check: "Check") -> None:

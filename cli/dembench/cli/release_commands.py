@@ -96,7 +96,8 @@ def withdraw(release: Path, subjects: tuple[str, ...], as_json: bool) -> None:
     output.show(
         f"They stay out for as long as you keep {' or '.join(map(str, done.ledgers))}.",
         "Your own files were not touched: the clip list, local videos, exports, runs and other versions.",
-        "If the release was published, publish it again with --history squash.",
+        "If the release was published, publish it again with --history squash. That also renews the "
+        "upload folder and the private test labels, which were deleted.",
     )
 
 

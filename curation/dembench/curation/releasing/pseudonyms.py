@@ -14,6 +14,7 @@ UPLOAD = f"{WORK_FOLDER}/upload"
 
 
 def keep_key(root: Path, key: str) -> None:
+    (root / KEY).parent.mkdir(mode=0o700, exist_ok=True)
     write_text((root / KEY).with_name(".gitignore"), "*\n")
     write_text(root / KEY, key)
 

@@ -3,10 +3,11 @@
 import shutil
 from dataclasses import replace
 
+from dembench.core.attributes import DEMOGRAPHICS
 from dembench.core.committing import WORK_FOLDER, commit, scratch_folder
 from dembench.core.errors import InputError
 from dembench.core.files import sha256, to_json_lines, write_bytes
-from dembench.core.release import Release
+from dembench.core.release import Recording, Release
 from dembench.curation.releasing.exporting import export_rows
 from dembench.curation.releasing.pseudonyms import IDS, TEST_LABELS, UPLOAD, pseudonyms
 from dembench.curation.releasing.redacting import Redaction, redacted_ties
@@ -47,7 +48,7 @@ def stage(release: Release, redaction: Redaction, name: str, *, jobs: int | None
     synthetic = {"synthetic": "true"} if release.manifest.synthetic else {}
     # Groups stand in for subjects, because they are what intervals must resample.
     labels = (
-        {"id": public.id, "subject": public.group, "label": row.label} | synthetic
+        {"id": public.id, "subject": public.group, "label": row.label} | _demographics(row) | synthetic
         for row, public in pairs
         if row.split == "test"
     )
@@ -58,3 +59,8 @@ def stage(release: Release, redaction: Redaction, name: str, *, jobs: int | None
     shutil.rmtree(folder / WORK_FOLDER)
     commit(root, {IDS: to_json_lines(own), TEST_LABELS: to_json_lines(labels), UPLOAD: folder})
     return replace(copy, root=root / UPLOAD)
+
+
+def _demographics(row: Recording) -> dict[str, str]:
+    """For a board's worst group."""
+    return {name: text for name, text in row.attributes.items() if name.casefold() in DEMOGRAPHICS}

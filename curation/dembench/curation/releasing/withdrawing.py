@@ -63,12 +63,14 @@ def withdraw(release: PathLike, subjects: str | Sequence[str]) -> Withdrawal:
         gone = _their_rows(opened, marks)
         for row in gone:
             marks |= {subject_mark(row.subject), spelling_mark(row.subject), *row_marks(row)}
+        ids = {row.id for row in gone}
+        rows = [row for row in opened.recordings if row.id not in ids]
+        ties = [tie for tie in opened.ties if tie.a not in ids and tie.b not in ids]
+        tasks = tasks_on(opened, {row.id: row.id for row in rows})
+
         add_withdrawn(ledgers[0], marks)
         with suppress(OSError):  # a read-only list must not keep them in the release; it is reported below
             add_withdrawn(ledgers[-1], marks)
-
-        ids = {row.id for row in gone}
-        rows = [row for row in opened.recordings if row.id not in ids]
         _remove_files(root, rows, gone)
         local = replace(
             local,
@@ -76,7 +78,6 @@ def withdraw(release: PathLike, subjects: str | Sequence[str]) -> Withdrawal:
             videos={key: path for key, path in local.videos.items() if key not in ids},
         )
         local.write(root)
-        ties = [tie for tie in opened.ties if tie.a not in ids and tie.b not in ids]
         # Groups stay as they are, but none may be named after someone who left.
         names = {row.group: row.subject for row in sorted(rows, key=lambda row: row.subject, reverse=True)}
         origin = opened.manifest.origin
@@ -93,7 +94,6 @@ def withdraw(release: PathLike, subjects: str | Sequence[str]) -> Withdrawal:
             origin=origin and replace(origin, unmatched=without_mentions(origin.unmatched, marks)),
             learnt_from=tuple("" if key in ids else key for key in opened.manifest.learnt_from),
         )
-        tasks = tasks_on(opened, {row.id: row.id for row in rows})
         renamed = [replace(row, group=names[row.group]) for row in rows]
         written = write_curated(root, manifest, renamed, tasks, ties, local.decisions)
         for ledger in ledgers[1:]:
@@ -122,9 +122,8 @@ def _marks(release: Release, names: Sequence[str]) -> set[str]:
         if not (
             name_key(name) in subjects or name in by_id or mark in marks or mark in release.manifest.placed
         ):
-            raise InputError(
-                f"{release.root} has no subject or recording '{name}'. {suggestion(name, by_id.values())}"
-            )
+            hint = suggestion(name, set(by_id.values()))
+            raise InputError(f"{release.root} has no subject or recording '{name}'. {hint}")
         marks.add(mark)
     return marks
 

@@ -75,6 +75,8 @@ def submit(
     is_model = path is not None and (command is not None or path.suffix.lower() == ".onnx")
     if path and not is_model and path.suffix.lower() in _PICKLES:
         raise InputError(f"{path} is a pickle, which a board never loads. Submit ONNX, or pass --command.")
+    if path and not is_model and path.suffix.lower() == ".py":
+        raise InputError(f"{path} is a script. Say how it is run, as in --command 'python {path.name}'.")
     if not is_model and (streams or command is not None):
         raise InputError("--stream is for a model. Submit an .onnx file, or a folder with --command.")
     if path and not is_model:

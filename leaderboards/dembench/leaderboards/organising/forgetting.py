@@ -8,9 +8,10 @@ import pandas as pd
 
 from dembench.core.errors import InputError
 from dembench.core.predictions import PREDICTIONS
+from dembench.core.stored import refuse_newer_format
 from dembench.core.tables import Table
 from dembench.leaderboards.board import Board, BoardTask
-from dembench.leaderboards.entries.entry import entry_folders, file_problems
+from dembench.leaderboards.entries.entry import ENTRY, entry_folders, file_problems
 from dembench.leaderboards.entries.predicted import predictions_table
 from dembench.leaderboards.private import PRIVATE
 from dembench.leaderboards.sandbox.results import RUNS
@@ -22,6 +23,7 @@ def moved_to_version(board: Board, before: BoardTask, task: BoardTask) -> dict[s
     for folder in entry_folders(board):
         path = folder / task.name / PREDICTIONS
         if not file_problems(folder, board) and path.is_file():
+            refuse_newer_format(folder / ENTRY)
             with suppress(InputError):  # `check` reports a table that cannot be read
                 cells = _meaning_kept(predictions_table(path), before, task)
                 text, staying = io.StringIO(), cells[cells["id"].isin(task.ids)]

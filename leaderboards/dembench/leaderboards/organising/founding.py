@@ -96,9 +96,9 @@ def init_board(
     with writing_to(old):
         if before and not has_entries and _has_entries(old, before):
             raise InputError(f"An entry has just been added to {root}. Run this command again.")
+        moved = moved_to_version(old, before, after) if before and has_entries and new_version else {}
         old.private.prepare()
         old.private.keep_key(key)
-        moved = moved_to_version(old, before, after) if before and has_entries and new_version else {}
         changes = {**moved, **old.private.places_file(after.name, places)}
         return _saved(replace(made, tasks=tasks, notes=tuple(notes)), changes)
 

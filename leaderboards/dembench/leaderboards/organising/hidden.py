@@ -68,9 +68,10 @@ def find_labels(board: Board, task: BoardTask, sources: Sources) -> LabelSource:
     if source is None:
         seen = board.private.places().get(task.name)
         if not (seen and seen.labels and Path(seen.labels).exists()):
+            place = f"at {seen.labels} any more" if seen and seen.labels else "known on this machine"
             raise InputError(
-                f"{board.root} holds no labels, and those of {task.name} are not where it last saw them. "
-                "Pass --labels."
+                f"{board.root} holds no labels, and those of {task.name} are not {place}. Pass --labels. "
+                "If `withdraw` deleted them, run `publish` again, and then `init` with --new-version."
             )
         source = seen.labels
     return open_labels(source)

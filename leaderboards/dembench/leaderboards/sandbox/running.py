@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from dembench.core.committing import scratch_folder
 from dembench.core.errors import InputError
 from dembench.core.extras import needing_extras
 from dembench.core.files import PathLike, write_text
@@ -69,13 +70,13 @@ def run_models(
             _refuse_unless_ready(opened, release, any(each.kind == "onnx" for _, _, each, _ in waiting))
             opened.private.prepare()
             with (
-                TemporaryDirectory() as place,
+                TemporaryDirectory(dir=scratch_folder(opened.root).absolute()) as place,
                 progress_bar("Running", len(waiting), show=progress) as advance,
             ):
                 handed = Inputs(Path(place, "inputs"), release, task)
                 for name, folder, submission, result in waiting:
                     predictions, failure, log = _run(
-                        folder / task.name / MODEL, submission, task, handed, opened.settings.sandbox
+                        folder / task.name / MODEL, submission, task, handed, opened.settings.sandbox, place
                     )
                     write_text(path := opened.private.path("logs", task.name, f"{folder.name}.txt"), log)
                     result.keep(predictions, failure)
@@ -103,10 +104,10 @@ def _refuse_unless_ready(board: Board, release: Release, needs_onnx: bool) -> No
 
 
 def _run(
-    model: Path, submission: Submission, task: BoardTask, inputs: Inputs, limits: Limits
+    model: Path, submission: Submission, task: BoardTask, inputs: Inputs, limits: Limits, scratch: str
 ) -> tuple[Predictions | None, str | None, str]:
     """The predictions or the failure, and the log."""
-    with TemporaryDirectory() as place:
+    with TemporaryDirectory(dir=scratch) as place:
         copy_files({file: model / file.path for file in listing(model)}, copy := Path(place, MODEL))
         driver = Path(shutil.copyfile(_DRIVER, Path(place, _DRIVER.name)))
         driver.chmod(0o644)

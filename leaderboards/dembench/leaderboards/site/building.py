@@ -53,7 +53,9 @@ def build_site(
         inspected = inspect_all(opened, read)
         used = set(read.used)
         every = [split for task in opened.tasks for split in splits(opened, task, hidden[task.name])]
-        with progress_bar("Scoring", len(every) * len(inspected), show=progress) as advance:
+        with progress_bar(
+            "Scoring", len(every) * len(inspected), show=progress and bool(inspected)
+        ) as advance:
             for split in every:
                 scorer = Scorer(opened, split, jobs)
                 rankings.append(rank(opened, split, inspected, scorer, advance))
@@ -87,12 +89,6 @@ def _with_labels(
 ) -> tuple[Board, dict[str, Hidden], list[str]]:
     if secret and labels is None:
         return board, read_secret(board, secret), []
-    if board.private.key() is None:
-        raise InputError(
-            f"{board.root} has no key in its private folder, so it cannot tell its own labels from others. "
-            f"Build in the folder that `init` made, copy private/key.txt from there, or set {SECRET} to what "
-            "`dembench leaderboard secret` prints there and pass no --labels."
-        )
     hidden, notes = {}, []
     for task in board.tasks:
         source = find_labels(board, task, labels)
@@ -105,4 +101,9 @@ def _with_labels(
                 f"The release of {task.name} is not where {board.root} last saw it, so there is no shortcut "
                 "row. Run `dembench leaderboard init` with --labels and --inputs."
             )
+    if board.private.key() is None:
+        notes.append(
+            f"{board.root} has no key, so only the labels' ids and classes were compared with it. To check "
+            f"the labels themselves, copy private/key.txt from the folder that `init` made, or use {SECRET}."
+        )
     return board, hidden, notes

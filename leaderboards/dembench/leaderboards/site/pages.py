@@ -93,10 +93,12 @@ def summary(ranking: Ranking) -> Iterator[str]:
         for each in ranking.references
         if each.tied_with_leader or each.metrics["auroc"].value >= best
     ]
+    names = unbeaten or [each.name for each in ranking.references]
+    rows = "the reference row" + "s" * (len(names) > 1)
     if unbeaten:
-        yield f"The leader is not shown to beat the reference row {' or '.join(unbeaten)}."
+        yield f"The leader is not shown to beat {rows} {' or '.join(names)}."
     else:
-        yield f"The leader beats the reference row {' and '.join(each.name for each in ranking.references)}."
+        yield f"The leader beats {rows} {' and '.join(names)}."
     for each in ranking.references:
         if each.name == "shortcut" and (area := each.metrics["auroc"]).low > 0.5:
             yield f"Beware: how the recordings were made gives an AUROC of {area.value:g} by itself."
