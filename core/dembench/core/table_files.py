@@ -58,9 +58,16 @@ def read_table_file(path: Path, is_header: IsHeader) -> Cells:
 
 
 def frame_cells(frame: pd.DataFrame) -> Cells:
-    columns = [pyarrow.array(cells.astype("str"), pyarrow.large_string()) for _, cells in frame.items()]
+    columns = [pyarrow.array(_as_text(cells), pyarrow.large_string()) for _, cells in frame.items()]
     header = _stripped(map(str, frame.columns))
     return Cells("row", header, frame.index, [cells.fill_null("") for cells in columns])
+
+
+def _as_text(cells: "pd.Series[Any]") -> "pd.Series[str]":
+    try:
+        return cells.astype("str")
+    except UnicodeError:  # bytes that are no text, such as a picture's
+        return cells.map(ascii, na_action="ignore").astype("str")
 
 
 def _stripped(cells: Iterable[str]) -> list[str]:

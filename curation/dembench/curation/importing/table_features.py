@@ -31,7 +31,7 @@ def numeric_columns(table: Table, columns: Sequence[str]) -> list[str]:
     """Those that mostly look like numbers, so that an odd cell is reported instead of costing its column."""
     found = []
     for name in columns:
-        filled = [cell for cell in table.cells[name].tolist()[:10_000] if not is_missing(cell)]
+        filled = [cell for cell in table.optional(name)[:10_000] if not is_missing(cell)]
         numbers = [cell for cell in filled if _LIKE_A_NUMBER.fullmatch(cell) and not _DATE.fullmatch(cell)]
         if filled and 2 * len(numbers) >= len(filled):
             found.append(name)

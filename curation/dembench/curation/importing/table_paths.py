@@ -3,9 +3,11 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from dembench.core.attributes import is_missing
+from dembench.core.classes import name_key
 from dembench.core.errors import InputError
 from dembench.core.stream import StreamFile
 from dembench.core.tables import Table
@@ -20,12 +22,19 @@ _TRIED = 20
 def path_columns(table: Table, columns: Sequence[str], root: Path) -> list[str]:
     """Those in which most cells have the ending of a recording, or name a folder of one."""
 
+    beside = {name_key(path.name) for path in root.iterdir()}
+
     def is_path(cell: str) -> bool:
-        return cell.lower().endswith(_ALL_ENDINGS) or _folder_kind(root / _portable(root, cell)) is not None
+        if cell.lower().endswith(_ALL_ENDINGS):
+            return True
+        may_exist = (
+            "/" in cell or "\\" in cell or name_key(cell) in beside
+        )  # a wide table has many cells to try
+        return may_exist and _folder_kind(root / _portable(root, cell)) is not None
 
     found = []
     for name in columns:
-        cells = [cell for cell in table.cells[name].drop_duplicates().head(_TRIED) if not is_missing(cell)]
+        cells = [cell for cell in islice(dict.fromkeys(table.optional(name)), _TRIED) if not is_missing(cell)]
         if 2 * sum(map(is_path, cells)) > len(cells):
             found.append(name)
     return found
