@@ -16,6 +16,7 @@ from dembench.benchmark.statistics.permutation import p_value
 from dembench.benchmark.statistics.resampling import Draws
 from dembench.core.arrays import Booleans, Floats
 from dembench.core.attributes import DEMOGRAPHICS
+from dembench.core.blas import one_blas_thread
 from dembench.core.card import record_audit
 from dembench.core.errors import InputError, examples
 from dembench.core.files import PathLike
@@ -93,6 +94,7 @@ def _fact_sets(attributes: set[str], known: set[str]) -> dict[tuple[str, str], l
     return {key: facts for key, facts in sets.items() if facts}
 
 
+@one_blas_thread()
 def _findings(
     labelled: Sample,
     facts: Sequence[Facts],

@@ -7,9 +7,10 @@ import numpy as np
 
 from dembench.benchmark.statistics.permutation import placements
 from dembench.core.arrays import Floats
-from dembench.core.attributes import SITES, commonest_levels, to_number
+from dembench.core.attributes import SITES, commonest_levels
 from dembench.core.classes import name_key
 from dembench.core.model import Case, LabelledCases
+from dembench.core.numbers import to_number
 
 CAPTURE = {
     "resolution": ("width", "height"),

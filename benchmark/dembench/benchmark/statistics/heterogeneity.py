@@ -9,11 +9,12 @@ import numpy as np
 from dembench.benchmark.sample import Sample
 from dembench.benchmark.statistics.metrics import Metrics
 from dembench.benchmark.statistics.permutation import p_value, placements
-from dembench.benchmark.statistics.resampling import Draws
+from dembench.benchmark.statistics.resampling import Draws, in_steps
 from dembench.core.arrays import Booleans, Floats, Integers
 
 # A group's prevalence does not enter these, so levels are shuffled within each label.
 GIVEN_THE_LABEL = ("auroc", "sensitivity", "specificity")
+_CELLS_IN_CACHE = 150_000
 
 
 def p_alike(
@@ -39,7 +40,7 @@ def _shuffle_levels(sample: Sample, levels: Integers, names: Sequence[str], draw
     """
     count = int(levels.max()) + 1
     parts = sample.with_units(sample.units * count + levels)
-    of_part, metrics = np.empty(len(parts.held), np.int16), Metrics(parts, names)
+    of_part, metrics = np.empty(len(parts.held), np.intp), Metrics(parts, names)
     of_part[parts.units] = levels
     # By metric: (2, means, parts), each part's number of rows and the variance of their sum.
     sums = {
@@ -53,14 +54,19 @@ def _shuffle_levels(sample: Sample, levels: Integers, names: Sequence[str], draw
         for name in names
     }
 
+    def at_level(members: Booleans) -> dict[str, tuple[Floats, Floats]]:
+        """Each metric and its variance. Only one level's members are in memory at a time."""
+        counts = members.astype(np.float64)
+        values, found = metrics(counts), {}
+        for name, each in sums.items():
+            sizes, squares = (each.reshape(-1, len(counts)) @ counts).reshape(2, -1, counts.shape[1])
+            found[name] = values[name], (squares / sizes.clip(1) ** 2).sum(axis=0)
+        return found
+
     def spread(assigned: np.ndarray) -> dict[str, Floats]:
-        members = [(assigned == at).view(np.uint8) for at in range(count)]
-        by_level, found = list(map(metrics, members)), {}
-        for name, (sizes, squares) in sums.items():
-            values = np.array([each[name] for each in by_level])
-            variances = np.array(
-                [(squares @ each / (sizes @ each).clip(1) ** 2).sum(axis=0) for each in members]
-            )
+        by_level, found = [at_level(assigned == at) for at in range(count)], {}
+        for name in names:
+            values, variances = np.array([each[name] for each in by_level]).swapaxes(0, 1)
             weights, values = np.isfinite(values) / (variances + 1e-12), np.nan_to_num(values)
             mean = (weights * values).sum(axis=0) / (weights.sum(axis=0) + 1e-12)
             found[name] = (weights * (values - mean) ** 2).sum(axis=0)
@@ -70,7 +76,7 @@ def _shuffle_levels(sample: Sample, levels: Integers, names: Sequence[str], draw
         assigned = np.empty((len(of_part), size), np.int16)
         for stratum in parts.strata:
             assigned[stratum] = random.permuted(np.tile(of_part[stratum], (size, 1)), axis=1).T
-        return spread(assigned)
+        return in_steps(spread, assigned, max(16, _CELLS_IN_CACHE // len(of_part)))
 
     observed, permuted = spread(of_part[:, None]), draws.each_batch(len(parts), shuffled)
     return {name: p_value(float(observed[name][0]), permuted[name]) for name in names}

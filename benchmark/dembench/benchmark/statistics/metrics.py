@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from dembench.benchmark.sample import Sample
-from dembench.benchmark.statistics.ranking import Ranking
+from dembench.benchmark.statistics.ranking import RANKED, Ranking
 from dembench.core.arrays import Floats
 
 TITLES = {
@@ -32,8 +32,6 @@ TITLES = {
 LOWER_IS_BETTER = ("brier", "log_loss", "equal_error_rate")
 REPORTED = tuple(name for name in TITLES if name not in ("ppv", "npv", "selection_rate", "calibration"))
 HEADLINE = ("auroc", "average_precision", "brier", "f1", "accuracy")
-_ON_THE_CURVE = {"equal_error_rate", "sensitivity_at_specificity"}
-_RANKED = {"auroc", "average_precision", *_ON_THE_CURVE}
 _SMALLEST_PROBABILITY = np.finfo(np.float64).eps  # as in scikit-learn
 # Single precision counts exactly to 16 million, and rounds far less than so large a resample varies.
 _SINGLE_PRECISION_ROWS = range(2_000, 8_000_000)
@@ -47,14 +45,13 @@ class Metrics:
 
     def __init__(self, sample: Sample, names: Collection[str], specificity: float = 0.9) -> None:
         self.sample, self._names = sample, names
-        self._specificity = specificity if _ON_THE_CURVE & set(names) else None
-        ranked = _RANKED & set(names) and sample.held.any(axis=0).all()
+        ranked = RANKED & set(names) and sample.held.any(axis=0).all()
         self._rankings = [
-            Ranking(sample.scores[:, at], sample.truth == at, sample.units)
+            Ranking(sample.scores[:, at], sample.truth == at, sample.units, names, specificity)
             for at in (sample.scored_classes if ranked else ())
         ]
         # The other metrics are ratios of sums over rows, so each unit's sums are taken first.
-        terms = _terms(sample)
+        terms = _terms(sample) if set(names) - RANKED else {}
         bounds = pairwise(accumulate(map(len, terms.values()), initial=0))
         self._slices = {name: slice(*pair) for name, pair in zip(terms, bounds, strict=True)}
         by_unit = np.array([sample.by_unit(row) for rows in terms.values() for row in rows])
@@ -62,10 +59,11 @@ class Metrics:
 
     def __call__(self, counts: np.ndarray, *, exact: bool = True) -> dict[str, Floats]:
         kind = np.float32 if not exact and len(self.sample) in _SINGLE_PRECISION_ROWS else np.float64
-        sums = (self._by_unit[kind] @ counts.astype(kind)).astype(np.float64)
         with np.errstate(invalid="ignore", divide="ignore"):
-            values = _from_sums({name: sums[rows] for name, rows in self._slices.items()}, self.sample)
-            ranked = [ranking.evaluate(counts, kind, self._specificity) for ranking in self._rankings]
+            ranked, values = [ranking.evaluate(counts, kind) for ranking in self._rankings], {}
+            if self._slices:
+                sums = (self._by_unit[kind] @ counts.astype(kind, copy=False)).astype(np.float64)
+                values = _from_sums({name: sums[rows] for name, rows in self._slices.items()}, self.sample)
         values |= {
             name: np.mean([each[name] for each in ranked], axis=0) for name in (ranked[0] if ranked else ())
         }

@@ -3,19 +3,24 @@
 Rows are sorted once. A weighting then costs two running totals and no sorting.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from dembench.core.arrays import Booleans, Floats, Integers
 
+_ON_THE_CURVE = {"equal_error_rate", "sensitivity_at_specificity"}
+RANKED = {"auroc", "average_precision", *_ON_THE_CURVE}
 _SCAN_STEPS = 16
 
 
 class Ranking:
     """Where each positive row stands among the rows of both kinds, from the highest score down."""
 
-    def __init__(self, scores: Floats, positive: Booleans, units: Integers) -> None:
+    def __init__(
+        self, scores: Floats, positive: Booleans, units: Integers, names: Collection[str], specificity: float
+    ) -> None:
+        self._names, self._specificity = names, specificity
         order = np.argsort(-scores, kind="stable")
         ranks, positive, units = -scores[order], positive[order], units[order]
         self._positives, self._negatives = _Totals(units[positive]), _Totals(units[~positive])
@@ -34,25 +39,26 @@ class Ranking:
             self._positives.places(np.searchsorted(cases, levels, "right")),
         )
 
-    def evaluate(self, counts: np.ndarray, kind: type, specificity: float | None) -> dict[str, Floats]:
-        """`counts` is (units, weightings). Ties count as half. Without `specificity`, only the two areas."""
+    def evaluate(self, counts: np.ndarray, kind: type) -> dict[str, Floats]:
+        """`counts` is (units, weightings). Ties count as half."""
         weights = self._positives.weights(counts, kind)
-        true_totals = self._positives.running(weights.copy())
         false_totals = self._negatives.running(self._negatives.weights(counts, kind))
-        cases, controls = true_totals[-1].astype(np.float64), false_totals[-1].astype(np.float64)
-
+        cases, controls = np.einsum("rw->w", weights).astype(np.float64), false_totals[-1].astype(np.float64)
         false = false_totals.take(self._false, axis=0)
-        wrong_pairs, true = np.einsum("rw,rw->w", weights, false), true_totals
+        wrong_pairs = np.einsum("rw,rw->w", weights, false)
         if self._tied:
             above = np.einsum("rw,rw->w", weights, false_totals.take(self._false_above, axis=0))
-            wrong_pairs, true = (wrong_pairs + above) / 2, true_totals.take(self._true, axis=0)
+            wrong_pairs = (wrong_pairs + above) / 2
+        values = {"auroc": 1 - wrong_pairs / (cases * controls)}
+        if RANKED.intersection(self._names) == {"auroc"}:
+            return values
+
+        true_totals = self._positives.running(weights.copy())
+        true = true_totals.take(self._true, axis=0) if self._tied else true_totals
         false += true
         precision = np.divide(true, np.maximum(false, 1, out=false), out=false)
-        values = {
-            "auroc": 1 - wrong_pairs / (cases * controls),
-            "average_precision": np.einsum("rw,rw->w", weights, precision) / cases,
-        }
-        if specificity is not None:
+        values["average_precision"] = np.einsum("rw,rw->w", weights, precision) / cases
+        if _ON_THE_CURVE.intersection(self._names):
             columns = np.arange(counts.shape[1])
 
             def corner(at: Integers) -> tuple[Floats, Floats]:
@@ -61,7 +67,7 @@ class Ranking:
 
             size = len(self._corners[0]), len(columns)
             values["equal_error_rate"] = _crossing(corner, lambda x, y: x + y - 1, *size)[0]
-            allowed = 1 - specificity + 1e-9
+            allowed = 1 - self._specificity + 1e-9
             values["sensitivity_at_specificity"] = _crossing(corner, lambda x, _: x - allowed, *size)[1]
         return values
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import pdtr
@@ -12,6 +12,7 @@ from scipy.special import pdtr
 from dembench.benchmark.sample import Sample
 from dembench.benchmark.statistics.metrics import Metrics
 from dembench.core.arrays import Floats, Integers
+from dembench.core.blas import one_blas_thread
 
 _CELLS_PER_BATCH = 600_000  # rows times weightings
 _NARROWEST_BATCH, _WIDEST_BATCH = 16, 1000
@@ -38,7 +39,7 @@ class Draws:
             return work(np.random.default_rng([self.seed, first]), min(size, self.count - first))
 
         threads = min(self.threads, _MOST_THREADS) if rows * self.count >= _CELLS_WORTH_THREADS else 1
-        with ThreadPoolExecutor(threads) as pool:
+        with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
             return _joined(list((pool.map if threads > 1 else map)(run, range(0, self.count, size))))
 
 
@@ -47,10 +48,18 @@ def bootstrap(metrics: Metrics, draws: Draws) -> dict[str, Floats]:
     sample = metrics.sample
 
     def work(random: np.random.Generator, size: int) -> dict[str, Floats]:
-        counts, step = resample(sample, random, size), _batch_size(len(sample))
-        return _joined([metrics(counts[:, at : at + step], exact=False) for at in range(0, size, step)])
+        counts = resample(sample, random, size)
+        return in_steps(partial(metrics, exact=False), counts, _batch_size(len(sample)))
 
     return draws.each_batch(len(sample.held), work)
+
+
+def in_steps(
+    work: Callable[[np.ndarray], dict[str, Floats]], weightings: np.ndarray, step: int
+) -> dict[str, Floats]:
+    """Join what `work` gives for `step` columns at a time."""
+    starts = range(0, weightings.shape[1], step)
+    return _joined([work(np.ascontiguousarray(weightings[:, at : at + step])) for at in starts])
 
 
 def resample(sample: Sample, random: np.random.Generator, size: int) -> np.ndarray:
@@ -85,6 +94,7 @@ def _poisson_table(units: int) -> np.ndarray:
     return np.searchsorted(shares, (np.arange(2**16) + 0.5) / 2**16).astype(np.uint8)
 
 
+@one_blas_thread()
 def jackknife(metrics: Metrics, stratum: Integers) -> dict[str, Floats]:
     """The metrics without each unit of a stratum in turn, or without each of some blocks of a large one."""
     sample = metrics.sample
