@@ -1,6 +1,10 @@
-"""`curate` on many recordings: an unchanged rerun of 300, and linking and splitting 10,000. All synthetic."""
+"""`curate` on many recordings: an unchanged rerun of 300, and linking and splitting 10,000. All synthetic.
+
+usage: python perf/curate_scale.py [RECORDINGS], which only links and splits that many
+"""
 
 import resource
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -21,7 +25,8 @@ from dembench.curation.identity.linking import link_people
 from dembench.curation.settings import SplitSettings
 from dembench.curation.splits.placing import place
 
-RECORDINGS, PEOPLE, PLANTED = 10_000, 5_000, 100
+RECORDINGS = int(sys.argv[1]) if sys.argv[1:] else 10_000
+PEOPLE, PLANTED = RECORDINGS // 2, 100
 
 
 def reruns(folder: Path) -> None:
@@ -73,5 +78,6 @@ def linking(folder: Path) -> None:
 
 
 with tempfile.TemporaryDirectory() as scratch:
-    reruns(Path(scratch))
+    if not sys.argv[1:]:
+        reruns(Path(scratch))
     linking(Path(scratch))

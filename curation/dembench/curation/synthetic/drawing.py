@@ -4,6 +4,7 @@ Shapes lie on a head whose half-width is 1, with x to the right, y down and z aw
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import cv2
@@ -90,12 +91,13 @@ class _Pen:
 
     def __init__(self, image: Image, scene: Scene, angles: Floats) -> None:
         self.image = image
-        self._centre = np.array(scene.centre)
-        self._to_picture = cv2.Rodrigues(np.radians(angles))[0][:2].T * scene.half_width
+        turn = cv2.Rodrigues(np.radians(angles))[0][:2].T * scene.half_width * 2**_SUBPIXEL_BITS
+        self._centre, self._flat, self._away = np.array(scene.centre) * 2**_SUBPIXEL_BITS, turn[:2], turn[2]
 
     def pixels(self, outline: NDArray[Any], depth: float) -> NDArray[np.int32]:
-        points = np.column_stack([outline.real, outline.imag, np.full(len(outline), depth)])
-        return np.asarray(np.rint((points @ self._to_picture + self._centre) * 2**_SUBPIXEL_BITS), np.int32)
+        points = outline.view(np.float64).reshape(-1, 2).dot(self._flat)
+        points += self._centre + depth * self._away
+        return np.asarray(np.rint(points), np.int32)
 
     def fill(self, outline: NDArray[Any], depth: float, colour: Colour) -> None:
         cv2.fillPoly(self.image, [self.pixels(outline, depth)], colour, cv2.LINE_AA, _SUBPIXEL_BITS)
@@ -148,6 +150,7 @@ def _draw_mouth(pen: _Pen, looks: Looks, opening: float) -> None:
         pen.fill(_between(top, top + 0.06j * opening * _ARCH)[3:-3], -0.65, (225, 220, 210))
 
 
+@lru_cache(64)  # most are the same in every frame
 def _oval(x: float, y: float, half_width: float, half_height: float) -> NDArray[Any]:
     return np.asarray(x + half_width * _CIRCLE.real + 1j * (y + half_height * _CIRCLE.imag))
 
