@@ -101,6 +101,7 @@ def _child(work: Any, folder: Path, fault: Fault, output: Any, steps: Any, items
     os.chdir(folder)
     for descriptor in 1, 2:
         os.dup2(output.fileno(), descriptor)
+    sys.stdout = sys.stderr = os.fdopen(1, "w", encoding="utf-8", closefd=False)
     os.environ["TMPDIR"] = tempfile.tempdir = str(folder / "temporary")
     sys.dont_write_bytecode = True
     _make_small_and_repeatable(demo=isinstance(work, str) and work.startswith("demo"))
@@ -115,7 +116,6 @@ def _child(work: Any, folder: Path, fault: Fault, output: Any, steps: Any, items
         code = 1
         traceback.print_exc()
     sys.stdout.flush()
-    sys.stderr.flush()
     os._exit(code)
 
 

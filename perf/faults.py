@@ -168,7 +168,7 @@ class Trial:
 
     def _kill(self, step: int, _: random.Random) -> bool:
         ending = self._clear(self.bench.run(self.case.command, Fault("kill", step)))
-        self._require_old_or_new()
+        self.require_old_or_new()
         return ending.code != 0
 
     def _timed(self, _: int, draw: random.Random) -> bool:
@@ -176,7 +176,7 @@ class Trial:
         if not command.has_ended(draw.uniform(0, self.seconds + 2 * self.case.workers)):
             command.kill()
         ending = self._clear(command.ended())
-        self._require_old_or_new()
+        self.require_old_or_new()
         return ending.code != 0
 
     def _full(self, step: int, _: random.Random) -> bool:
@@ -200,7 +200,7 @@ class Trial:
             self._require_new("although it reported success")
         else:
             require("Make room" in ending.said, f"It does not name the full disk: {ending.said[-300:]}")
-            self._require_old_or_new()
+            self.require_old_or_new()
         return ending.code != 0
 
     def _twice(self, step: int, _: random.Random) -> bool:
@@ -239,6 +239,7 @@ class Trial:
             for path in sorted(self.bench.folder.rglob("*"))
             if any(part in str(path) for part in (*_CACHES, "/private/runs/"))
             if path.is_file() and path.stat().st_size and path.name != ".gitignore"
+            if not (self.case.deletes_first and path.parent.name == "measured")  # only `curate` remakes those
         ]
         for path in draw.sample(caches, min(3, len(caches))):
             content = bytearray(path.read_bytes())
@@ -257,7 +258,7 @@ class Trial:
             differing = sorted({name for name, _ in found.items() ^ self.new[record].items()})
             require(not differing, f"{differing[:5]} differ from an undisturbed run's {when}.")
 
-    def _require_old_or_new(self) -> None:
+    def require_old_or_new(self) -> None:
         """No program sees two versions of the files side by side, and dembench sees one of them whole."""
         for record, found in self.outputs().items():
             old, new = self.old[record], self.new[record]

@@ -1,6 +1,7 @@
 """Real yt-dlp against a server on loopback."""
 
 import json
+import os
 import time
 from email.utils import formatdate
 from itertools import pairwise
@@ -250,3 +251,30 @@ def test_a_span_that_does_not_decode_leaves_the_others_their_download(site, tmp_
     release = curate(clips, tmp_path / "out", settings=SHORT | QUICK, jobs=1)
     assert [row.excluded for row in release.recordings] == [(), ("unreadable",)]
     assert Downloads(release.root).video(parse_link(link)).is_file()
+
+
+def test_a_download_that_is_cut_short_after_a_good_span_is_fetched_again(site, tmp_path):
+    whole = write(tmp_path / "whole.mkv", face_frames(150, seed=3)).read_bytes()
+    link = site.add("/long.mkv", whole[: len(whole) // 2])
+    clips = clip_list(
+        tmp_path, f"{link},a,p1,0,0.4", f"{link},a,p1,5.5,5.9", header="url,label,subject,start,end"
+    )
+
+    def excluded():
+        release = curate(clips, tmp_path / "out", settings=SHORT | QUICK, jobs=1)
+        return [row.excluded for row in release.recordings]
+
+    assert excluded() == [(), ("truncated",)]
+    site.add("/long.mkv", Reply(status=404))
+    assert excluded() == [(), ("truncated",)]
+    site.add("/long.mkv", whole)
+    assert excluded() == [(), ()]
+
+
+def test_a_download_that_was_damaged_on_the_disk_is_fetched_again(site, video, fetch):
+    (file,) = fetch(link := site.add("/v.mp4", video))
+    file.write_bytes(video[:-1] + b"?")
+    assert fetch(link)[0].read_bytes() == video
+    site.requests.clear()
+    os.utime(file, (0, 0))
+    assert (fetch(link), site.requests) == ([file], [])

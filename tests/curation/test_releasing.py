@@ -9,7 +9,7 @@ import datasets
 import mlcroissant
 import pandas as pd
 import pytest
-from huggingface_hub import DatasetCard
+from huggingface_hub import DatasetCard, HfApi
 from releases import QUICK, SHORT, by_id, clip_list, contents
 from servers import Hub, Reply, Site, serving
 from videos import face_frames, write
@@ -20,6 +20,7 @@ from dembench.core.card import record_audit
 from dembench.core.release import Tie
 from dembench.curation import curate, diff_releases, publish, rebuild, verify, withdraw
 from dembench.curation.decisions import Decisions
+from dembench.curation.local import Local
 from dembench.curation.releasing.writing import stream_checksums, write_curated
 
 HEADER = "source,label,subject,id,channel,age,town"
@@ -47,8 +48,9 @@ def original(tmp_path_factory):
 def folder(original, tmp_path):
     """A copy to change, with its clip list."""
     copy = shutil.copytree(original[0], tmp_path / "copy")
-    local = copy / "release" / ".dembench" / "local.json"
-    local.write_text(local.read_text().replace(str(original[0]), str(copy)))
+    local = Local.read(original[0] / "release")
+    videos = {key: path.replace(str(original[0]), str(copy)) for key, path in local.videos.items()}
+    replace(local, clip_list=str(copy / "clips.csv"), videos=videos).write(copy / "release")
     return copy
 
 
@@ -282,6 +284,21 @@ def test_a_repository_is_not_made_to_show_more_than_was_asked(folder, hub):
     assert (len(earlier - set(hub.files)), len(hub.history), hub.private) == (1, 1, False)
 
 
+def test_an_upload_counts_as_shown_though_its_command_was_cut_short(folder, hub, monkeypatch):
+    def cut_short(*arguments, upload=HfApi.upload_folder, **options):
+        upload(*arguments, **options)
+        raise KeyboardInterrupt
+
+    root, options = folder / "release", {"endpoint": hub.url} | UNCHECKED
+    publish(root, "lab/set", **options)
+    monkeypatch.setattr(HfApi, "upload_folder", cut_short)
+    with pytest.raises(KeyboardInterrupt):
+        publish(root, "lab/set", include=["names"], **options)
+    monkeypatch.setattr(HfApi, "upload_folder", pytest.fail)
+    with pytest.raises(CheckFailed, match="--history squash"):
+        publish(root, "lab/set", **options)
+
+
 def test_a_refused_upload_says_what_to_check(folder, site):
     site.add("/api/repos/create", Reply(status=401))
     with pytest.raises(DembenchError, match="hf auth login"):
@@ -306,3 +323,9 @@ def test_a_links_only_release_is_rebuilt_and_shows_what_has_gone(original, folde
     for key, row in done.release.kept.items():
         assert (done.release.root / row.streams["landmarks"].path).read_bytes() == whole[f"streams/{key}.npz"]
     assert not diff_releases(slim.folder, done.release).moved
+
+
+def test_a_damaged_cache_does_not_stop_a_withdrawal(folder):
+    for path in (folder / "release/.dembench/measured").iterdir():
+        path.write_bytes(b"")
+    assert verify(withdraw(folder / "release", "secret-p02").release).ok

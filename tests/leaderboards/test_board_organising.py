@@ -1,14 +1,20 @@
 import json
+import os
+import re
 import shutil
 import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from dembench import leaderboards
 from dembench.benchmark import run, score
-from dembench.core import InputError
+from dembench.core import CheckFailed, InputError
 from dembench.curation import withdraw
 from dembench.leaderboards import Board, board_secret, build_site, check, init_board, submit
+from dembench.leaderboards.board import writing_to
 
 
 def shared_files(board):
@@ -275,3 +281,28 @@ def test_a_shortcut_row_is_not_lost_in_silence(tmp_path, small_release, labels):
     board = init_board(tmp_path / "board", table, inputs=release).root
     release.root.rename(tmp_path / "moved")
     assert "no shortcut row" in build_site(board, tmp_path / "site", labels=table, jobs=1).notes[0]
+
+
+def test_a_board_that_changed_since_it_was_read_is_not_written_over(board):
+    read = Board.open(board)
+    init_board(board, settings={"closed": True})
+    with pytest.raises(InputError, match="has just changed"), writing_to(read):
+        pass
+
+
+def test_all_but_the_sandbox_works_without_posix(tmp_path, small_release, built, monkeypatch):
+    sources = "".join(path.read_text("utf-8") for path in Path(leaderboards.__file__).parent.rglob("*.py"))
+    assert not re.search(r"(import|from) (fcntl|resource|pwd|grp|termios|pty|posix)\b", sources)
+    release = small_release(tmp_path / "release")
+    predictions = run(release, "shortcut", tmp_path / "run").predictions
+    (script := tmp_path / "predict.py").touch()
+    for name in "geteuid", "getuid", "sysconf", "fork", "killpg", "setsid", "chown":
+        monkeypatch.delattr(os, name, raising=False)
+    board = init_board(tmp_path / "board", release).root
+    submit(board, predictions, "table")
+    submit(board, script, "model", command="python predict.py", streams=["signal"])
+    assert leaderboards.check(board).passed
+    assert [entry["name"] for entry in built(board, secret=board_secret(board))["entries"]] == ["table"]
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(CheckFailed, match="needs Linux"):
+        leaderboards.run_models(board)

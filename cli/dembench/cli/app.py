@@ -71,7 +71,9 @@ def main() -> None:
     except click.ClickException as error:
         error.show()
         _exit(error.format_message(), error.exit_code)
-    except click.Abort:
+    except click.Abort as error:
+        if isinstance(error.__cause__, EOFError):  # click takes a file that ends early for Ctrl-D
+            raise error.__cause__ from None
         _fail("Interrupted. Run the same command again to carry on.", 130)
     except DembenchError as error:
         _fail(str(error), error.exit_code)

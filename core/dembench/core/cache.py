@@ -24,14 +24,20 @@ _MAPPED_BYTES = 2**22
 
 
 def recording_cache(root: Path, recording: str) -> Path:
-    return root / CACHE / _BY_RECORDING / text_sha256(recording)[:24]
+    return root / CACHE / _BY_RECORDING / _folder_name(recording)
+
+
+def _folder_name(recording: str) -> str:
+    return text_sha256(recording)[:24]
 
 
 def forget_others(root: Path, recordings: Iterable[str], *, shared: bool) -> None:
     """Delete what was worked out from any other recording and, with `shared`, from several at once."""
-    kept = {root / CACHE / _BY_RECORDING, *(recording_cache(root, key) for key in recordings)}
-    found = {*(root / CACHE / _BY_RECORDING).glob("*"), *((root / CACHE).glob("*") if shared else ())}
-    for path in found - kept:
+    found = {path.name: path for path in (root / CACHE / _BY_RECORDING).glob("*")}
+    for key in recordings if found else ():
+        found.pop(_folder_name(key), None)
+    others = [path for path in (root / CACHE).glob("*") if shared and path.name != _BY_RECORDING]
+    for path in [*found.values(), *others]:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
@@ -48,7 +54,7 @@ def file_stamp(path: Path) -> tuple[int, int]:
 
 def cached(path: Path, compute: Callable[[], Arrays]) -> Arrays:
     """What `compute` returned before, with large arrays memory-mapped. A damaged file is made again."""
-    with suppress(OSError):
+    with suppress(OSError, ValueError):
         if is_whole(path):
             return _load(path)
     arrays = compute()
@@ -70,9 +76,9 @@ def is_whole(archive: Path) -> bool:
 @lru_cache(2**16)
 def _passes_checksums(archive: Path, stamp: object) -> bool:
     with zipfile.ZipFile(archive) as opened:
-        # We write no comments. One is a damaged length that has swallowed the members after it.
-        members = opened.infolist()
-        return not any(each.comment for each in members) and opened.testzip() is None
+        # We neither compress nor comment, so either is a damaged length, which `testzip` may not notice.
+        odd = any(each.comment or each.compress_size != each.file_size for each in opened.infolist())
+        return not odd and opened.testzip() is None
 
 
 def _load(path: Path) -> Arrays:

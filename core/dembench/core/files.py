@@ -35,7 +35,7 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
                 file.close()
             partial.replace(path)
     except BaseException as error:
-        _remove_abandoned(partial)
+        _remove_abandoned(partial, ours=True)
         if isinstance(error, OSError) and disk_is_full(error):
             raise OSError(error.errno, error.strerror, str(path)) from None
         raise
@@ -56,9 +56,9 @@ def _partial_for(path: Path) -> tuple[Path, BinaryIO]:
         number += 1
 
 
-def _remove_abandoned(partial: Path) -> None:
+def _remove_abandoned(partial: Path, *, ours: bool = False) -> None:
     with suppress(OSError), partial.open("r+b") as file:
-        if _claim(partial, file):
+        if (claimed := _claim(partial, file)) or (ours and claimed is None):
             if os.name == "nt":
                 file.close()
             partial.unlink()

@@ -18,13 +18,13 @@ from yt_dlp.networking.exceptions import HTTPError
 from dembench.core.disk import FULL
 from dembench.core.errors import InputError
 from dembench.core.files import read_text, text_sha256
+from dembench.core.limits import MAX_SECONDS
 from dembench.curation.download.failures import Failure, classify
 from dembench.curation.download.links import Link
 from dembench.curation.download.merge import merge
 from dembench.curation.download.pacing import LONGEST_WAIT_SECONDS, Pacer, Stopped, retry_after_seconds
 from dembench.curation.settings import DownloadSettings
 from dembench.curation.video.faults import VideoError
-from dembench.curation.video.limits import MAX_SECONDS
 
 MAX_BYTES = 32 * 2**30
 

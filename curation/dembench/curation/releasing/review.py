@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dembench.core.cache import is_whole
 from dembench.core.pages import render
 from dembench.core.release import Manifest, Recording, Tie
 from dembench.core.stream import Span, in_spans
@@ -54,9 +55,9 @@ def review_page(
 def thumbnails(
     root: Path, row: Recording, count: int, within: Sequence[Span] | None = None
 ) -> list[tuple[float, bytes]]:
-    """The times and JPEGs of a few evenly spread pictures, or none where the local cache has none."""
+    """The times and JPEGs of a few evenly spread pictures, or none where the cache has no whole ones."""
     track = next(iter(row.streams.values()), None)
-    if track is None or not (path := inspection_path(root, track.path)).is_file():
+    if track is None or not is_whole(path := inspection_path(root, track.path)):
         return []
     inspection = Inspection(path)
     times = inspection.glances["time"]
