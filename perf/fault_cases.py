@@ -201,7 +201,7 @@ CASES = {
         "tables",
         "compare poor.csv good.csv --labels table/cohort.csv --out out",
     ),
-    "audit": Case("audit release", _RELEASE, "curated"),
+    "audit": Case("audit release", _RELEASE, "talks"),
     "paper": Case(_PAPER, "out/findings.json", "talks", f"{_PAPER} --seed 1", True),
     "features": Case(
         "features release --out out.csv", "out.csv", "talks", "features clips/videos/s001-1.mp4 --out out.csv"

@@ -290,6 +290,22 @@ def _on_a_small_disk(arguments: list[str]) -> None:
         os.execvp("bwrap", ["bwrap", "--die-with-parent", *mounts, sys.executable, *arguments])
 
 
+def _attempts(
+    bench: Bench, name: str, rewrite: bool, faults: list[str], options: argparse.Namespace
+) -> Iterator[tuple[str, str]]:
+    """Each fault that was tried, and whether it `struck`, `missed` or found something `broken`."""
+    trial = Trial(bench, CASES[name], rewrite)
+    for fault in (each for each in faults if each != "crash" or trial.undisturbed.items):
+        draw = random.Random(f"{options.seed} {name} {rewrite} {fault}")
+        every = range(1, trial.undisturbed.steps + 1) if fault in _AT_A_STEP else [None]
+        for step in [None] * options.moments or every:
+            try:
+                yield fault, "struck" if trial.attempt(fault, draw, step) else "missed"
+            except Broken as error:
+                print(f"BROKEN {name}, {error}", flush=True)
+                yield fault, "broken"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("commands", nargs="*", metavar="COMMAND", help=", ".join(CASES))
@@ -300,7 +316,7 @@ def main() -> None:
     _on_a_small_disk(sys.argv)
     os.environ["OMP_NUM_THREADS"] = "1"
     faults = [each for each in options.faults.split(",") if each != "disk" or _SMALL_DISK in os.environ]
-    tried, struck, broken = Counter[str](), Counter[str](), Counter[str]()
+    counts = Counter[tuple[str, str]]()
     warm = [*_WARM, "dembench.baselines.microdynamics.experiments", "dembench.curation.download.batch"]
     with (
         tempfile.TemporaryDirectory() as copies,
@@ -308,23 +324,15 @@ def main() -> None:
     ):
         for name in options.commands or CASES:
             for rewrite in (False, True) if CASES[name].earlier else (False,):
-                began, trial = time.monotonic(), Trial(bench, CASES[name], rewrite)
-                for fault in (each for each in faults if each != "crash" or trial.undisturbed.items):
-                    draw = random.Random(f"{options.seed} {name} {rewrite} {fault}")
-                    every = range(1, trial.undisturbed.steps + 1) if fault in _AT_A_STEP else [None]
-                    for step in [None] * options.moments or every:
-                        tried[fault] += 1
-                        try:
-                            struck[fault] += trial.attempt(fault, draw, step)
-                        except Broken as error:
-                            broken[fault] += 1
-                            print(f"BROKEN {name}, {error}", flush=True)
-                kind, seconds = "rewrite" if rewrite else "first write", time.monotonic() - began
-                print(f"{name}, {kind}: {trial.undisturbed.steps} steps, {seconds:.0f} s", flush=True)
-    print("\n| Fault | Tried | Struck | Broken |\n|---|---|---|---|")
+                found = Counter(_attempts(bench, name, rewrite, faults, options))
+                counts += found
+                print(
+                    f"{name}, {'rewrite' if rewrite else 'first write'}: {found.total()} faults", flush=True
+                )
+    print("\n| Fault | Survived | Did not bite | Broken |\n|---|---|---|---|")
     for fault in faults:
-        print(f"| {FAULTS[fault]} | {tried[fault]} | {struck[fault]} | {broken[fault]} |")
-    sys.exit(bool(broken))
+        print("|", FAULTS[fault], *(f"| {counts[fault, end]}" for end in ("struck", "missed", "broken")), "|")
+    sys.exit(any(end == "broken" for _, end in counts))
 
 
 if __name__ == "__main__":

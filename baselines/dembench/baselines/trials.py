@@ -199,7 +199,7 @@ def open_study(
     progress: bool = False,
 ) -> Iterator[Study]:
     """Hold `out` for a paper's experiments. End the block with `return study.finish(Findings(...))`."""
-    opened = release if isinstance(release, Release) else Release.open(release)
+    opened = Release.open(release)
     study = Study(opened, Path(out), task, seed, jobs, progress)
     with output_folder(study.out, Findings.kind, [*Findings.file_names(), FIGURES, _PREDICTIONS]):
         yield study

@@ -1,5 +1,7 @@
 """The `dembench` command. Each command imports its part only when it runs, so that help is instant."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -64,6 +66,9 @@ click.version_option(package_name="dembench")(app)
 def main() -> None:
     # Otherwise OpenBLAS's idle threads spin for a tenth of a second after import.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    # Imports and tables make many objects that last, which the collector would walk again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a letter of a name
     try:

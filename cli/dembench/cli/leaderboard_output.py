@@ -29,8 +29,8 @@ def show_check(check: "Check") -> None:
 
 
 def show_leaderboard(board: "Leaderboard") -> None:
-    from dembench.benchmark.reporting.document import SYNTHETIC
     from dembench.benchmark.reporting.tables import Table
+    from dembench.core.pages import SYNTHETIC
     from dembench.leaderboards.site.pages import heading, summary
 
     for ranking in board.rankings:

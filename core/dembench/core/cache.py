@@ -59,10 +59,11 @@ def cached(path: Path, compute: Callable[[], Arrays]) -> Arrays:
             return _load(path)
     arrays = compute()
     with suppress(OSError):  # a release may be read-only or its disk full, and the result is no less right
-        with atomic_writer(path) as file:
+        with atomic_writer(path, durable=False) as file:
             np.savez(file, allow_pickle=False, **arrays)
-        return _load(path)
-    return arrays
+        if path.stat().st_size > _MAPPED_BYTES:
+            return _load(path)
+    return {name: np.array(each) for name, each in arrays.items()}
 
 
 def is_whole(archive: Path) -> bool:

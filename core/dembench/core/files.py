@@ -20,8 +20,11 @@ PARTIAL_SUFFIX = ".partial"
 
 
 @contextmanager
-def atomic_writer(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes the place of `path` once the block ends without an error."""
+def atomic_writer(path: Path, *, durable: bool = True) -> Iterator[BinaryIO]:
+    """Open a file that takes the place of `path` once the block ends without an error.
+
+    Only a file that is checked on reading, and can be made again, need not be `durable` in a power cut.
+    """
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write instead.")
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -30,7 +33,8 @@ def atomic_writer(path: Path) -> Iterator[BinaryIO]:
         with file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(file.fileno())
             if os.name == "nt":  # it renames no open file, so neither one that another writer has taken over
                 file.close()
             partial.replace(path)

@@ -124,7 +124,9 @@ class Release:
     recordings: tuple[Recording, ...] = field(repr=False)
 
     @classmethod
-    def open(cls, folder: PathLike) -> "Release":
+    def open(cls, folder: "PathLike | Release") -> "Release":
+        if isinstance(folder, Release):
+            return folder
         root = Path(folder)
         finish_commit(root)
         if not (root / MANIFEST).is_file():

@@ -40,7 +40,7 @@ def export_slices(
 
     A rerun writes only what is missing, and deletes the folders of scans that have changed or gone.
     """
-    opened, folder = release if isinstance(release, Release) else Release.open(release), Path(out)
+    opened, folder = Release.open(release), Path(out)
     chosen = opened.task(task)
     roles = [{key: role for role, ids in fold.items() for key in ids} for fold in chosen.folds()]
     rows = [opened.kept[key] for key in sorted({row.id for row in chosen.assignments})]

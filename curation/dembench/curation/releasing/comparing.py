@@ -21,7 +21,7 @@ class Difference:
 
 
 def diff_releases(old: PathLike | Release, new: PathLike | Release) -> Difference:
-    first, second = (each if isinstance(each, Release) else Release.open(each) for each in (old, new))
+    first, second = Release.open(old), Release.open(new)
     before, after = ({row.id: row for row in release.recordings} for release in (first, second))
     both = sorted(before.keys() & after.keys())
     changes = {key: _changes(_facts(first, before[key]), _facts(second, after[key])) for key in both}

@@ -38,7 +38,7 @@ def export_clips(
     progress: bool = False,
 ) -> Export:
     """Write the frames between each kept recording's start and end. A rerun writes only what is missing."""
-    opened, folder = release if isinstance(release, Release) else Release.open(release), Path(out)
+    opened, folder = Release.open(release), Path(out)
     if opened.data:
         raise InputError(
             f"{opened.root} was imported, and `export` is for curated clips. Its files are in {opened.data}."

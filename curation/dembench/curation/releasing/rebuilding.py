@@ -39,7 +39,7 @@ def rebuild(
     progress: bool = False,
 ) -> Rebuilt:
     """Download and track the kept recordings into a new folder, with the same spans, groups and splits."""
-    opened, root = release if isinstance(release, Release) else Release.open(release), Path(out)
+    opened, root = Release.open(release), Path(out)
     height = {key: value for key, value in dotted(opened.manifest.settings) if key == "download.max_height"}
     download = check_settings(LinkSettings, height | dict(dotted(settings or {}))).download
     clips = [

@@ -37,7 +37,7 @@ def verify(
 ) -> Verification:
     """With `links`, also ask for the page of each kept link. A block or an outage is not counted as rot."""
     chosen = check_settings(LinkSettings, settings)
-    opened = release if isinstance(release, Release) else Release.open(release)
+    opened = Release.open(release)
     problems = [*_damage(opened), *_leaks(opened)]
     states = _link_states(opened, chosen, progress) if links else None
     for code in ("gone", "private"):
