@@ -133,6 +133,13 @@ def cases():
     track, times = stream("npz", "pose"), b"(3,), }" + b" " * 10
     claim = rezipped(made.track(), "time.npy", lambda npy: npy.replace(times, b"(30000000000,), }"))
     yield "A track that claims 30 billion frames", "t.npz", claim, track, "not of the size"
+    yield (
+        "A track of 6 million frames",
+        "t.npz",
+        made.track(time=np.zeros(6 * 10**6, "i1")),
+        track,
+        "5,000,000",
+    )
     yield "A track of 30 years", "t.npz", made.track(time=np.array([0, 1, 1e9])), track, "43,200 seconds"
 
     nifti, dicom = stream("nifti"), folder_of("dicom")

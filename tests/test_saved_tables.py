@@ -94,6 +94,10 @@ def test_parquet_with_categories_lists_and_pictures_is_read(tmp_path):
     assert read_table(tmp_path / "t.parquet", "test", {}, ["id"]).optional("id") == ["a", "b"]
 
 
+def test_a_full_stop_makes_no_second_person_in_labels(tmp_path):
+    assert read(tmp_path, "labels.csv", ("r2,anna", "r2,anna.")).subjects.tolist() == [0, 0, 1, 2]
+
+
 def test_predictions_under_a_header_in_words(tmp_path):
     found = read(tmp_path, "predictions.csv", ("p_control,p_dementia", "P Control,P Dementia"))
     assert found.scores[:, 1].tolist() == [0.75, 0.875, 0.1, 0]

@@ -166,7 +166,7 @@ def read_label_column(table: Table) -> "pd.Series[str]":
 
 def read_subject_column(table: Table) -> "pd.Series[str]":
     table.filled("subject", "Name the person in every row, so that no one is counted or placed twice.")
-    return table.categories("subject", name_key)
+    return table.categories("subject", lambda name: name_key(name).removesuffix("."))
 
 
 def is_synthetic(table: Table) -> bool:

@@ -11,8 +11,8 @@ import numpy as np
 
 from dembench.core.arrays import Booleans, Floats
 from dembench.core.errors import InputError, suggestion
-from dembench.core.limits import MAX_ROWS, refuse_long, refuse_over
-from dembench.core.npz import checked_array, mapped_array
+from dembench.core.limits import refuse_long
+from dembench.core.npz import mapped_arrays
 
 Span: TypeAlias = tuple[float, float]  # in seconds; it includes its start and excludes its end
 
@@ -83,13 +83,12 @@ def _reader(name: str) -> Reader:
 
 def _read_npz(path: Path, file: StreamFile) -> Stream:
     try:
-        values, time, valid = (mapped_array(path, name) for name in (file.array, "time", "valid"))
-        refuse_over(path, time.size, MAX_ROWS, "rows")
+        values, time, valid = mapped_arrays(path, (file.array, "time", "valid"), checked=("time", "valid"))
         if not (time.ndim == 1 and time.shape == valid.shape == values.shape[:1]):
             raise ValueError(f"time, valid and {file.array} differ in their rows")
         if any(array.dtype.kind not in "biuf" for array in (values, time, valid)):
             raise ValueError("it holds something other than numbers")
-        time, valid = checked_array(path, "time"), checked_array(path, "valid").astype(bool)
+        time, valid = np.array(time), np.array(valid, bool)
         if not np.isfinite(time).all() or (time[1:] < time[:-1]).any():
             raise ValueError("its times are not in order")
     except (OSError, ValueError) as error:

@@ -145,7 +145,7 @@ def _features(table: Table, columns: list[str], settings: TableSettings, account
         )
     if rest := [name for name in columns if name not in features]:
         account.notes.append(
-            f"These columns are not: {examples(rest, 30)}. The setting features overrides both."
+            f"These columns are not features: {examples(rest, 30)}. The setting features overrides that."
         )
     return tuple(features)
 

@@ -94,7 +94,7 @@ def _people(path: Path, model: str) -> Floats:
         raise InputError(f"{path} is damaged or not OpenPose's JSON. Restore it, or delete it.") from None
     found = (poses[..., 2] > 0) & (np.abs(poses) < _FARTHEST_PIXEL).all(axis=2)
     poses[~found] = np.nan
-    return poses[found.any(axis=1)].astype(np.float32)
+    return np.asarray(poses[found.any(axis=1)], np.float32)
 
 
 def _as_body_25(poses: Floats, order: list[str]) -> Floats:
