@@ -4,11 +4,19 @@
 of `cases`. A case with no part gets a row of NaN, or the decision `NO_VOTE`.
 """
 
+from collections.abc import Iterable, Sized
+
 import numpy as np
 
 from dembench.core.arrays import Booleans, Floats, Integers
 
 NO_VOTE = -1
+
+
+def owners_of(parts: Iterable[Sized]) -> Integers:
+    """From each case's parts, when all are laid end to end."""
+    counts = list(map(len, parts))
+    return np.repeat(np.arange(len(counts)), counts)
 
 
 def mean_probability(probabilities: Floats, owners: Integers, cases: int) -> Floats:

@@ -14,6 +14,7 @@ import numpy as np
 from dembench.baselines.icare.extraction.sound import SPECTROGRAMS_PER_SECOND
 from dembench.baselines.icare.network import Ranges
 from dembench.baselines.training.examples import Examples
+from dembench.baselines.voting import owners_of
 from dembench.baselines.windows import frame_windows, resampled, step_seconds
 from dembench.core.arrays import Floats, Integers
 from dembench.core.stream import Stream
@@ -129,7 +130,7 @@ def learn_columns(train: Sequence[Segments]) -> list[Columns]:
 
 
 def examples_of(inputs: Sequence[Segments], branches: Sequence[Columns], seconds: float) -> Examples:
-    owners = np.repeat(np.arange(len(inputs)), [len(each.starts) for each in inputs])
+    owners = owners_of(each.starts for each in inputs)
     starts = np.concatenate([each.starts for each in inputs])
 
     def gather(columns: Columns, rows: Integers) -> Floats:

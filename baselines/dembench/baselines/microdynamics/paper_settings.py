@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from typing import Any, Literal, get_args
 
 from dembench.baselines.microdynamics.smoothing import Smoothing
+from dembench.baselines.model_settings import by_model
 from dembench.benchmark.running.models import find_model
-from dembench.core.errors import InputError
 from dembench.core.settings import Settings, check_settings, dotted
 
 MAIN = "microdynamics-rf"
@@ -40,12 +40,8 @@ def checked_settings(
     own = {key: value for key, value in given.items() if "." not in key or key.startswith("sweep.")}
     chosen = check_settings(PaperSettings, own)
     names = [MAIN, *(f"microdynamics-{head}" for head in chosen.heads), *chosen.sequences]
-    models = {name: chosen.model_dump(include=_SHARED) for name in names}
-    for key in sorted(given.keys() - own.keys()):
-        name, _, setting = key.partition(".")
-        if name not in models:
-            raise InputError(f"Setting '{key}' names no model of this run. They are: {', '.join(models)}.")
-        models[name][setting] = given[key]
+    each = by_model({key: value for key, value in given.items() if key not in own}, names)
+    models = {name: chosen.model_dump(include=_SHARED) | values for name, values in each.items()}
     for name, values in models.items():
         find_model(name, values, seed)
     for setting, values in chosen.sweep:

@@ -18,7 +18,7 @@ from dembench.baselines.training.examples import Examples, LabelledExamples
 from dembench.baselines.training.loop import predict_probabilities, train_network
 from dembench.baselines.training.model import Count, DeepBaseline, Patience, Rate
 from dembench.baselines.training.plan import Plan
-from dembench.baselines.voting import mean_probability, vote_shares
+from dembench.baselines.voting import mean_probability, owners_of, vote_shares
 from dembench.core.arrays import Floats, Integers
 from dembench.core.errors import InputError
 from dembench.core.model import Case, LabelledCases
@@ -131,7 +131,7 @@ class SliceModel(DeepBaseline[range]):
     def _examples(self, inputs: Sequence[range]) -> Examples:
         assert self._store
         rows = np.concatenate([np.arange(each.start, each.stop) for each in inputs])
-        return Examples(self._store.reader(rows), np.repeat(np.arange(len(inputs)), list(map(len, inputs))))
+        return Examples(self._store.reader(rows), owners_of(inputs))
 
     def _build(self, classes: int) -> nn.Module:
         return self.build(self.modality, classes)

@@ -15,7 +15,7 @@ from dembench.baselines.prompt.clips import short_note
 from dembench.baselines.prompt.extraction import Extraction
 from dembench.baselines.prompt.features import unit_statistics
 from dembench.baselines.prompt.svm import SvmSolver
-from dembench.baselines.voting import mean_probability, threshold_vote, vote_shares
+from dembench.baselines.voting import mean_probability, owners_of, threshold_vote, vote_shares
 from dembench.benchmark.tuning import youden_threshold
 from dembench.core.arrays import Booleans, Floats, Integers
 from dembench.core.errors import InputError
@@ -164,5 +164,5 @@ def _shares(decisions: Floats, owners: Integers, cases: int) -> Floats:
 
 
 def _joined(inputs: Sequence[Segments]) -> tuple[Floats, Integers]:
-    owners = np.repeat(np.arange(len(inputs)), [len(each.statistics) for each in inputs])
+    owners = owners_of(each.statistics for each in inputs)
     return np.concatenate([each.statistics for each in inputs]), owners

@@ -17,6 +17,7 @@ from dembench.baselines.prompt.network import LastStateLstm
 from dembench.baselines.training.examples import Examples
 from dembench.baselines.training.model import Count, DeepBaseline
 from dembench.baselines.training.plan import Plan
+from dembench.baselines.voting import owners_of
 from dembench.core.arrays import Floats, Integers
 from dembench.core.model import Case
 
@@ -108,4 +109,4 @@ class ClipLstm(DeepBaseline[list[Clip]]):
                 row[-lengths[number] :] = read(number)
             return batch, longest - lengths[numbers]
 
-        return Examples(fetch, np.repeat(np.arange(len(inputs)), list(map(len, inputs))))
+        return Examples(fetch, owners_of(inputs))

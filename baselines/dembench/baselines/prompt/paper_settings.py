@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field
 
+from dembench.baselines.model_settings import by_model
 from dembench.benchmark.running.models import find_model
 from dembench.core.errors import InputError
 from dembench.core.settings import Settings, check_settings, dotted
@@ -34,18 +35,17 @@ def planned_runs(settings: Mapping[str, Any] | None, seed: int) -> dict[str, lis
             {"frames": frames, "units": units} for frames in chosen.au_frames for units in chosen.au_units
         ],
     }
-    runs: dict[str, list[dict[str, Any]]] = {name: varied[name] for name in chosen.models}
-    for key in (key for key in given if "." in key):
-        name, _, setting = key.partition(".")
-        if name not in runs:
-            raise InputError(f"Setting '{key}' names no model of this run. They are: {', '.join(runs)}.")
-        if setting in runs[name][0]:
+    runs = {}
+    for name, own in by_model(
+        {key: value for key, value in given.items() if "." in key}, chosen.models
+    ).items():
+        if setting := min(own.keys() & varied[name][0].keys(), default=None):
             listed = f"{name.partition('-')[0]}_{setting}"
             raise InputError(
-                f"The experiments vary '{key}'. Give its values as in --set '{listed}=[{given[key]}]'."
+                f"The experiments vary '{name}.{setting}'. "
+                f"Give its values as in --set '{listed}=[{own[setting]}]'."
             )
-        runs[name] = [run | {setting: given[key]} for run in runs[name]]
-    for name, each in runs.items():
-        for run in each:
+        runs[name] = [run | own for run in varied[name]]
+        for run in runs[name]:
             find_model(name, run, seed)
     return runs

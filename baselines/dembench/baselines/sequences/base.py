@@ -16,6 +16,7 @@ from dembench.baselines.sequences.layers import RandomStart
 from dembench.baselines.training.examples import Examples
 from dembench.baselines.training.model import DeepBaseline
 from dembench.baselines.training.plan import Plan
+from dembench.baselines.voting import owners_of
 from dembench.baselines.windows import frame_windows
 from dembench.core.arrays import Floats, Integers
 from dembench.core.model import Case
@@ -78,7 +79,7 @@ class SequenceBaseline(DeepBaseline[Windowed], SignalSettings):
     def _examples(self, inputs: Sequence[Windowed]) -> Examples:
         rows = np.log1p(np.concatenate([each.signals for each in inputs]) / self._usual)
         scaled = ((rows - self._centre) / self._spread).astype(np.float32)
-        owners = np.repeat(np.arange(len(inputs)), [len(each.starts) for each in inputs])
+        owners = owners_of(each.starts for each in inputs)
         offsets = np.cumsum([0, *(len(each.signals) for each in inputs)])
         starts = np.concatenate([each.starts for each in inputs]) + offsets[owners]
         within = np.arange(self._steps * _ROWS_PER_STEP).reshape(self._steps, _ROWS_PER_STEP)
