@@ -11,7 +11,7 @@ import pytest
 from scipy.special import expit
 
 from dembench.baselines import Findings
-from dembench.baselines.findings import chart
+from dembench.baselines.charts import chart
 from dembench.baselines.fitted import Baseline
 from dembench.baselines.trials import open_study
 from dembench.benchmark.reporting.tables import Table

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from dembench.baselines.findings import Chart, Findings
+from dembench.baselines.charts import Chart
+from dembench.baselines.findings import Findings
 from dembench.benchmark.reporting.tables import Table
 
 

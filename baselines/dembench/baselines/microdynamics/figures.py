@@ -6,12 +6,11 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from dembench.baselines.findings import COLOURS, Chart, chart
+from dembench.baselines.charts import COLOURS, GREY, Chart, chart
 from dembench.baselines.trials import Trial
 from dembench.benchmark.statistics.estimate import Estimate
 from dembench.core.arrays import Booleans, Floats
 
-_GREY = "#566173"
 _THRESHOLDS = np.linspace(0, 1, 201)
 
 
@@ -58,7 +57,7 @@ def curves(trials: Mapping[str, Trial]) -> Iterator[Chart]:
                         (line,) = axes.step(recall, precision, where="post")
                     line.set(**style, lw=1.2 if number else 3, zorder=2 if number else 3)
                     if not number:
-                        axes.plot([0, 1], [0, 1] if metric == "auroc" else [truth.mean()] * 2, ":", c=_GREY)
+                        axes.plot([0, 1], [0, 1] if metric == "auroc" else [truth.mean()] * 2, ":", c=GREY)
                         axes.set(
                             title=positive, xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02)
                         )
@@ -87,7 +86,7 @@ def errors(model: str, trial: Trial) -> Chart:
         by_class = [sample.scores[sample.truth == at, -1] for at in range(len(classes))]
         right.hist(by_class, np.linspace(0, 1, 11).tolist(), label=list(classes))
         if len(classes) == 2:
-            right.axvline(threshold_used(trial), c=_GREY, ls="--", label="threshold")
+            right.axvline(threshold_used(trial), c=GREY, ls="--", label="threshold")
         right.set(xlabel=f"Probability of {classes[-1]}", ylabel="Predictions")
         right.yaxis.set_major_locator(MaxNLocator(integer=True))
         right.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
@@ -119,7 +118,7 @@ def thresholds(model: str, trial: Trial) -> Chart:
         (axes,), values = drawn.axes, threshold_sweep(trial)
         for name in list(values)[1:]:
             axes.plot(_THRESHOLDS, values[name], label=name)
-        axes.axvline(threshold_used(trial), c=_GREY, ls="--")
+        axes.axvline(threshold_used(trial), c=GREY, ls="--")
         axes.set(xlabel="Threshold", ylim=(-0.02, 1.02))
         drawn.figure.legend(loc="outside right center")
     return drawn
@@ -134,7 +133,7 @@ def ablation(model: str, aurocs: Mapping[str, Estimate]) -> Chart:
             axes.plot([found.low, found.high], [row, row], c="C0" if row else "C1")
             axes.plot(found.value, row, "o", c="C0" if row else "C1")
         axes.axvline(next(iter(aurocs.values())).value, c="C1", lw=0.8)
-        axes.axvline(0.5, c=_GREY, ls=":")
+        axes.axvline(0.5, c=GREY, ls=":")
         axes.set_yticks(range(len(aurocs)), list(aurocs))
         axes.set(xlabel="AUROC", xlim=(-0.02, 1.02), ylim=(len(aurocs) - 0.5, -0.5))
     return drawn
@@ -147,7 +146,7 @@ def sweeps(model: str, found: Mapping[str, Sequence[tuple[object, float | None]]
     with chart("sweeps", caption, alt, columns=len(found), inches=(9, 2.8), sharey=True) as drawn:
         for axes, (setting, points) in zip(drawn.axes, found.items(), strict=True):
             axes.plot(np.array([auroc for _, auroc in points], float), "o")
-            axes.axhline(0.5, c=_GREY, ls=":")
+            axes.axhline(0.5, c=GREY, ls=":")
             axes.set_xticks(range(len(points)), [str(value) for value, _ in points])
             axes.set(xlabel=setting, xlim=(-0.5, len(points) - 0.5), ylim=(-0.03, 1.03))
         drawn.axes[0].set_ylabel("Validation AUROC")

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from pydantic import Field, field_validator
 
-from dembench.baselines.findings import Chart, Findings
+from dembench.baselines.charts import Chart
+from dembench.baselines.findings import Findings
 from dembench.baselines.ovitad import figures, tables
 from dembench.baselines.ovitad.leakage import Leak, leaks
 from dembench.baselines.ovitad.networks import VisionTransformer

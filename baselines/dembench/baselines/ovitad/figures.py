@@ -7,7 +7,7 @@ import torch
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from dembench.baselines.findings import Chart, chart
+from dembench.baselines.charts import Chart, chart
 from dembench.baselines.ovitad.attention import attention_weights, global_attention, on_patches, rollout
 from dembench.baselines.ovitad.leakage import Leak
 from dembench.baselines.ovitad.networks import VisionTransformer

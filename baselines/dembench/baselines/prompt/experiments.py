@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from dembench.baselines.action_units import INTENSITIES, OPENFACE
-from dembench.baselines.findings import Chart, Findings
+from dembench.baselines.charts import Chart
+from dembench.baselines.findings import Findings
 from dembench.baselines.prompt import figures, tables
 from dembench.baselines.prompt.extraction import Extraction
 from dembench.baselines.prompt.features import unit_statistics

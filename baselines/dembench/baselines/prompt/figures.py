@@ -6,12 +6,10 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from dembench.baselines.action_units import INTENSITIES
-from dembench.baselines.findings import Chart, chart
+from dembench.baselines.charts import GREY, Chart, chart
 from dembench.baselines.prompt.votes import Votes
 from dembench.baselines.trials import Trial
 from dembench.core.arrays import Floats
-
-_GREY = "#566173"
 
 
 def hog_frames(trials: Mapping[int, Trial]) -> Chart:
@@ -22,7 +20,7 @@ def hog_frames(trials: Mapping[int, Trial]) -> Chart:
         places = np.arange(len(aurocs))
         axes.vlines(places, [each.low for each in aurocs], [each.high for each in aurocs])
         axes.plot(places, [each.value for each in aurocs], "o")
-        axes.axhline(0.5, ls=":", c=_GREY)
+        axes.axhline(0.5, ls=":", c=GREY)
         axes.set_xticks(places, [f"{frames:,}" for frames in trials])
         axes.set(xlabel="Frames", ylabel="Test AUROC", xlim=(-0.5, len(places) - 0.5), ylim=(0, 1.03))
     return drawn
@@ -40,7 +38,7 @@ def learning(trials: Mapping[str, Trial]) -> Chart:
             for role in ("train", "validation"):
                 losses = np.array([epoch[f"{role}_loss"] for epoch in history], float)
                 axes.plot(np.arange(len(losses)) + 1, losses, label=role, marker="." * (len(losses) < 20))
-            axes.axvline(trial.descriptions[0]["best_epoch"], ls=":", c=_GREY)
+            axes.axvline(trial.descriptions[0]["best_epoch"], ls=":", c=GREY)
             axes.set(title=name, xlabel="Epoch", ylabel="Loss", ylim=(0, None))
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
         for axes in drawn.axes[len(trials) :]:
@@ -77,7 +75,7 @@ def unit_differences(by_class: Mapping[str, Sequence[Floats]]) -> Chart:
             for shift, (name, subjects) in zip((-0.2, 0.2), by_class.items(), strict=True):
                 values = np.array(subjects)[:, row]
                 errors = values.std(axis=0) / max(1, len(values) - 1) ** 0.5
-                axes.bar(places + shift, values.mean(axis=0), 0.4, yerr=errors, label=name, ecolor=_GREY)
+                axes.bar(places + shift, values.mean(axis=0), 0.4, yerr=errors, label=name, ecolor=GREY)
             axes.set_ylabel(title)
         drawn.axes[1].set_xticks(places, [name[2:4] for name in INTENSITIES])
         drawn.axes[1].set_xlabel("Action unit")

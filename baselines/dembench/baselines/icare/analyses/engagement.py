@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
-from dembench.baselines.findings import chart
+from dembench.baselines.charts import chart
 from dembench.baselines.section import Section
 from dembench.benchmark.reporting.tables import Table, shown, shown_p
 from dembench.benchmark.statistics.estimate import Estimate

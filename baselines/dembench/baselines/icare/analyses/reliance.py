@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from dembench.baselines.findings import Chart, chart
+from dembench.baselines.charts import Chart, chart
 from dembench.baselines.icare.model import IcareCnnLstm
 from dembench.baselines.icare.segments import BRANCHES
 from dembench.baselines.section import Section
