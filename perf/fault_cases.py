@@ -116,7 +116,7 @@ _PAPER = "paper microdynamics release --out out --set sequences=[] --set heads=[
     f"--set {setting}"
     for setting in (
         "microdynamics-rf.trees=5",
-        """'microdynamics-rf.without=["blink", "eyelid", "brow", "gaze"]'""",
+        """'microdynamics-rf.without=["blink", "eyelid", "brow"]'""",
         *(f"sweep.{name}=[]" for name in ("window_seconds", "hop_seconds", "smoothing", "pca_variance")),
     )
 )

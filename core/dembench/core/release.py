@@ -17,7 +17,7 @@ from dembench.core.committing import commit, finish_commit
 from dembench.core.errors import InputError, examples, suggestion
 from dembench.core.files import PathLike, read_text, sha256, to_json_lines
 from dembench.core.model import Case
-from dembench.core.stored import document_text, parse, read_document
+from dembench.core.stored import FORMAT_VERSION, document_text, parse, read_document
 from dembench.core.stream import Span, StreamFile
 from dembench.core.task import ROLES, HeldOut, Role, Task
 
@@ -252,7 +252,9 @@ def write_release(
     """
     files = {RECORDINGS: to_json_lines(recordings).encode(), TIES: to_json_lines(ties).encode(), **documents}
     for task in tasks:
-        files[f"{TASKS}/{task.name}.json"] = document_text(task.to_dict()).encode()
+        # On one line, as json indents in Python, and a task can have a million assignments.
+        document = {"format_version": FORMAT_VERSION, **task.to_dict()}
+        files[f"{TASKS}/{task.name}.json"] = to_json_lines([document]).encode()
     checksums = manifest.checksums | {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
     record = document_text(asdict(manifest) | {"checksums": dict(sorted(checksums.items()))})
     commit(root, {**dict.fromkeys(dropped), **files, MANIFEST: record})

@@ -1,12 +1,14 @@
 """Putting together the folder that `publish` uploads, and the private tables that lead back from it."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from dembench.core.attributes import DEMOGRAPHICS
 from dembench.core.committing import WORK_FOLDER, commit, scratch_folder
 from dembench.core.errors import InputError
 from dembench.core.files import sha256, to_json_lines, write_bytes
+from dembench.core.parallel import worker_count
 from dembench.core.release import Recording, Release
 from dembench.curation.releasing.exporting import export_rows
 from dembench.curation.releasing.pseudonyms import IDS, TEST_LABELS, UPLOAD, pseudonyms
@@ -25,11 +27,15 @@ def stage(release: Release, redaction: Redaction, name: str, *, jobs: int | None
     pairs = sorted(
         ((row, redaction.row(row, pseudonym)) for row in release.recordings), key=lambda pair: pair[1].id
     )
-    checksums = {}
-    for row, public in pairs:
-        for source, target in {(row.streams[key].path, file.path) for key, file in public.streams.items()}:
-            copy_spans(root / source, folder / target, row.spans)
-            checksums[target] = sha256(folder / target)
+    sources = {file.path: (row, key) for row, public in pairs for key, file in public.streams.items()}
+
+    def copied(target: str) -> str:
+        row, key = sources[target]
+        copy_spans(root / row.streams[key].path, folder / target, row.spans)
+        return sha256(folder / target)
+
+    with ThreadPoolExecutor(worker_count(jobs)) as threads:
+        checksums = dict(zip(sources, threads.map(copied, sources), strict=True))
 
     shown = [(row, public.id) for row, public in pairs if row.split and not redaction.hides(row)]
     if "video" in redaction.include:
