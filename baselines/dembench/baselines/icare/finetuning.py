@@ -89,8 +89,9 @@ def finetune(
         f"{name}.{key}": each for name, layer in layers.items() for key, each in weights_of(layer).items()
     }
     with atomic_writer(target) as file:
-        file.write(safetensors.torch.save(tensors, {"base": weights.name, "base_sha256": weights.sha256}))
-    shutil.rmtree(workspace)
+        # One key, because safetensors writes several in a random order, which changes the file's checksum.
+        file.write(safetensors.torch.save(tensors, {"base": f"{weights.name} with SHA-256 {weights.sha256}"}))
+    shutil.rmtree(workspace, ignore_errors=True)  # a second copy of this command may have been first
     accuracy = None
     if len(test.labels):
         decided = torch.argmax(predict_logits(trained.network, _examples(test), plan), dim=1).numpy()

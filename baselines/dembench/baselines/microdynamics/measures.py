@@ -103,7 +103,7 @@ def features(
     if out is not None:
         _check_out(Path(out))
     if isinstance(source, Release) or (Path(source) / MANIFEST).is_file():
-        release = source if isinstance(source, Release) else Release.open(source)
+        release = Release.open(source)
         found = Features(tuple(_of_release(release, chosen, jobs, progress)), chosen, release)
     else:
         found = Features((_of_file(Path(source), chosen, fps, jobs, progress),), chosen)

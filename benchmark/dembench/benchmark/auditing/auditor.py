@@ -60,7 +60,7 @@ def audit(
     jobs: int | None = None,
 ) -> Audit:
     """Fit `shortcut` on each kind of fact. With `card`, put the verdict on the release's card."""
-    opened = release if isinstance(release, Release) else Release.open(release)
+    opened = Release.open(release)
     chosen, draws = opened.task(task), checked_draws(_PERMUTATIONS, seed, jobs)
     rows = [row for key, row in sorted(opened.kept.items()) if key in chosen.used and row.label]
     truth = np.array([chosen.class_index(row.label) for row in rows])

@@ -9,7 +9,7 @@ from dembench.benchmark.reporting.tables import Table, latex, markdown
 from dembench.core.committing import commit
 from dembench.core.files import PathLike, to_json
 from dembench.core.folders import output_folder
-from dembench.core.pages import SYNTHETIC as SYNTHETIC
+from dembench.core.pages import SYNTHETIC
 
 
 class Document(ABC):
