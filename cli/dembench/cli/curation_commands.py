@@ -86,7 +86,9 @@ def curate(
     )
     now = _recorded_settings(out)
     if changed := [
-        f"{key} from {old} to {now[key]}" for key, old in before.items() if now.get(key, old) != old
+        f"{key} from {_shown(old)} to {_shown(now[key])}"
+        for key, old in before.items()
+        if now.get(key, old) != old
     ]:
         output.warn(f"This run's settings differ from the last one's: {', '.join(changed)}.")
     flags = curation.review_flags(release)
@@ -96,6 +98,10 @@ def curate(
         output.show_release(release, [flag.text for flag in flags])
         output.show_paths({"Dataset card": out / CARD, "Review page": out / REVIEW})
     output.warn_if_unusable(release)
+
+
+def _shown(value: object) -> str:
+    return "unset" if value is None else str(value)
 
 
 def _recorded_settings(release: Path) -> dict[str, Any]:

@@ -12,19 +12,20 @@ from dembench.baselines.microdynamics.signals import SignalSettings, trace_signa
 from dembench.core.cache import Arrays, cached
 from dembench.core.errors import InputError
 from dembench.core.model import Case
-from dembench.core.parallel import parallel_map
+from dembench.core.parallel import has_cluster, parallel_map, worker_count
 from dembench.core.stream import Stream
 from dembench.curation.tracking.track_file import TRACKER_VERSION
 
 # Raise this when the traces or the signals are worked out differently.
 VERSION = 5
 _FACE = "landmarks", "pose"
+_TRACKS_WORTH_WORKERS = 300
 # Tracking these killed a worker, and would kill this process too.
 _crashed: WeakSet[Case] = WeakSet()
 
 
 def case_signals(case: Case, settings: SignalSettings | None = None) -> Stream:
-    """`channel_signals` of a case, valid only within its usable spans."""
+    """`trace_signals` of a case, valid only within its usable spans."""
     chosen = settings or SignalSettings()
     key = (
         VERSION,
@@ -47,15 +48,16 @@ def case_traces(case: Case) -> Stream:
 
 
 def prepare_signals(cases: Sequence[Case], jobs: int | None = None, progress: bool = False) -> None:
-    """Fill the cache in parallel for cases that must be tracked first. The rest are too quick to share."""
-    untracked = []
+    """Fill the cache in parallel for cases that must be tracked first, and for many stored tracks."""
+    untracked: list[Case] = []
+    stored: list[Case] = []
     for case in cases:
         with suppress(InputError, KeyError):  # reported when the case is read
-            if case.streams["landmarks"].format != "npz" and not _traces_file(case).exists():
-                untracked.append(case)
-    parallel_map(
-        _trace, untracked, jobs=jobs, on_crash=_crashed.add, progress="Tracking" if progress else None
-    )
+            if not _traces_file(case).exists():
+                (stored if case.streams["landmarks"].format == "npz" else untracked).append(case)
+    many = has_cluster() or (len(stored) >= _TRACKS_WORTH_WORKERS and worker_count(jobs) > 1)
+    title = ("Tracking" if untracked else "Reading") if progress else None
+    parallel_map(_trace, untracked + stored * many, jobs=jobs, on_crash=_crashed.add, progress=title)
 
 
 def _envelope(case: Case) -> Stream:

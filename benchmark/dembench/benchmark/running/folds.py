@@ -58,7 +58,7 @@ def fit_fold(
 
     def labelled(role: Role) -> LabelledCases:
         rows = [kept[key] for key in fold[role]]
-        labels = np.array([task.classes.index(task.label_map[row.label]) for row in rows], dtype=np.intp)
+        labels = np.array([task.class_index(row.label) for row in rows], dtype=np.intp)
         return LabelledCases(cases[role], labels, [row.group for row in rows], task.classes, shares, streams)
 
     try:
