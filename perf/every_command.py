@@ -3,7 +3,8 @@
 Each figure is one whole process with its imports, in a fresh copy of its input, so no cache of dembench's is
 warm. Memory is that of the largest process. Where a job is costly and linear in its input, as tracking, MRI
 and training are, the large input is what fits in seconds, and is marked with a dagger. Nothing leaves this
-machine: `publish` is a dry run, links point at loopback, and `gh` is a stand-in.
+machine: `publish` is a dry run, links point at loopback, `gh` is a stand-in, and `fetch`, which only
+downloads, is left out.
 """
 
 import argparse
@@ -102,6 +103,7 @@ def function(python, given):
 OPENED = "core.Release.open('release')"
 JOBS = [
     Job("demo", Input("nothing", "people", 40), "demo", ""),
+    function("cli.run_demo('out', subjects={n})", Input("nothing", "people", 14)),
     Job("models", NOTHING, "models", "benchmark.available_models()"),
     synth("clips", 40, 20),
     synth("prompt", 48, 20, "seconds=1"),
@@ -205,7 +207,7 @@ def program(job, **values):
     sets = [word for pair in job.settings for word in ("--set", pair)]
     parts = [
         part
-        for part in ("core", "curation", "benchmark", "baselines", "leaderboards")
+        for part in ("cli", "core", "curation", "benchmark", "baselines", "leaderboards")
         if f"{part}." in job.python
     ]
     lines = [f"from dembench import {', '.join(parts)}", job.python.format(**values)]
