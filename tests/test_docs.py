@@ -62,9 +62,14 @@ def name_of(page):
 def stock(tmp_path_factory, cohort, release):
     """What the reference pages take for granted, under the names that they use."""
     folder = tmp_path_factory.mktemp("stock")
-    # The shared release stands in for the demo's, which `.ci/run` makes. Splitting it anew tracks nothing.
-    root = shutil.copytree(release.root, folder / "demo/release")
-    made = curate(cohort, root, settings=SHORT_CLIPS | {"split.test": 0.4, "split.fresh": True})
+    # The shared release stands in for the demo's, which CI makes. Copies of it have every clip's track.
+    anew = SHORT_CLIPS | {"split.test": 0.4, "split.fresh": True}
+    curate(cohort, shutil.copytree(release.root, folder / "demo/release"), settings=anew)
+    shutil.copytree(cohort.parent / "videos", folder / "videos")
+    shutil.copy(folder / "videos/s002-1.mp4", folder / "interview.mp4")
+    few = pd.read_csv(cohort, dtype=str).drop_duplicates("subject").groupby("label").head(5)
+    few.to_csv(folder / "clips.csv", index=False)
+    made = curate(folder / "clips.csv", shutil.copytree(release.root, folder / "release"), settings=anew)
     run(made, "microdynamics-rf", folder / "run", settings={"trees": 10})
     init_board(folder / "board", made)
     rows = to_pandas(made)[["id", "subject", "label", "sex", "age"]]
@@ -83,9 +88,7 @@ def stock(tmp_path_factory, cohort, release):
     (folder / "curate.toml").touch()
     synth_adni(folder / "download", subjects=12, jobs=1)
     (folder / "study-data").mkdir()
-    videos = cohort.parent / "videos"
-    named = {"clips.csv": cohort, "videos": videos, "interview.mp4": videos / "s002-1.mp4", "release": root}
-    return {path.name: path for path in folder.iterdir()} | named | {"ADNI": folder / "download"}
+    return {path.name: path for path in folder.iterdir()} | {"ADNI": folder / "download"}
 
 
 class Reader:
