@@ -165,6 +165,7 @@ def test_an_error_stops_the_items_that_are_still_running(dask, tmp_path):
     with on_cluster(address(dask)), pytest.raises(InputError, match="failed"):
         parallel_map(hang_or_fail, ["hang", "fail"])
     wait_for(lambda: not psutil.pid_exists(int((tmp_path / "pid").read_text())))
+    wait_for(lambda: not any(dask.run(lambda dask_worker: dask_worker.state.executing_count).values()))
 
 
 def test_workers_with_other_software_or_other_files_are_refused(dask, tmp_path, monkeypatch):

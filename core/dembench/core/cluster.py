@@ -4,6 +4,7 @@ Each thread of a Dask worker hands its items to a process of its own, just as a 
 meets the same conditions in both, and a decoder that crashes takes no other item with it.
 """
 
+import logging
 import multiprocessing
 import os
 import pickle
@@ -14,7 +15,7 @@ import sys
 import threading
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -23,6 +24,8 @@ from typing import Any
 from distributed import Client, KilledWorker, as_completed, get_worker
 from distributed.client import ClosedClientError
 from distributed.comm.core import CommClosedError
+from distributed.utils import silence_logging_cmgr
+from tqdm import tqdm
 
 from dembench.core.errors import DembenchError, InputError
 from dembench.core.stored import versions
@@ -74,7 +77,7 @@ class Cluster:
         waiting: dict[Any, range] = {}
         try:
             if not self.client.nthreads():
-                print("The cluster has no workers yet. Waiting for one.", file=sys.stderr)
+                tqdm.write("The cluster has no workers yet. Waiting for one.", file=sys.stderr)
             # A task, not scattered data, so that it can be made again when the workers that hold it die.
             job = self.client.submit(_same, (_Caller(), _Parcel.of(function)), key=f"job-{name}")
             count = min(len(items), _MOST_TASKS)
@@ -111,8 +114,12 @@ def connected(scheduler: object) -> Iterator[Cluster]:
             f"No Dask scheduler answers at '{scheduler}': {error}. "
             "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
         ) from None
-    with closing(client):
+    try:
         yield Cluster(client)
+    finally:
+        # Closing a client that is trying to reconnect logs a traceback.
+        with silence_logging_cmgr(logging.CRITICAL):
+            client.close()
 
 
 def _exists(path: Path | str) -> bool:

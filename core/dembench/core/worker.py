@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import CancelledError, wait
+from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -32,6 +32,10 @@ _MALLOC = f"hugetlb=1 arena_max=1 mmap_threshold={2**25} top_pad={2**25} trim_th
 _HUGE_PAGES = {"GLIBC_TUNABLES": ":".join(f"glibc.malloc.{setting}" for setting in _MALLOC.split())}
 # Left unset, loky prints a traceback for a crash that is reported in plain words.
 _QUIET = {"PYTHONFAULTHANDLER": os.environ.get("PYTHONFAULTHANDLER", "")}
+
+
+class Abandoned(Exception):
+    """No one waits for the result any more. After a `CancelledError`, Dask would never free the thread."""
 
 
 class CannotSend(InputError):
@@ -62,14 +66,14 @@ class Worker:
         """The pickled result of a pickled function, or None if the item keeps killing the process."""
         for _ in range(_TRIES):
             if abandoned():
-                raise CancelledError
+                raise Abandoned
             try:
                 future = self._pool.submit(_call, function, item)
                 while not wait([future], _POLL_SECONDS).done:
                     if abandoned():
                         self._pool.shutdown(kill_workers=True)
                         self._pool = self._new_pool()
-                        raise CancelledError
+                        raise Abandoned
                 result: bytes = future.result()
                 return result
             except TerminatedWorkerError:
