@@ -15,7 +15,7 @@ class Case:
     records: str  # its outputs: a file alone, or the document that stands for its folder
     needs: str = ""  # from INPUTS
     earlier: str = ""  # what wrote the output that it replaces, where there can be one
-    workers: bool = False  # whether it starts any
+    workers: bool = False  # whether one is to crash; not in the demo, whose split would then differ
     deletes_first: bool = False
 
 

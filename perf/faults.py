@@ -295,7 +295,8 @@ def _attempts(
 ) -> Iterator[tuple[str, str]]:
     """Each fault that was tried, and whether it `struck`, `missed` or found something `broken`."""
     trial = Trial(bench, CASES[name], rewrite)
-    for fault in (each for each in faults if each != "crash" or trial.undisturbed.items):
+    can_crash = trial.case.workers and trial.undisturbed.items
+    for fault in (each for each in faults if each != "crash" or can_crash):
         draw = random.Random(f"{options.seed} {name} {rewrite} {fault}")
         every = range(1, trial.undisturbed.steps + 1) if fault in _AT_A_STEP else [None]
         for step in [None] * options.moments or every:

@@ -329,3 +329,9 @@ def test_a_damaged_cache_does_not_stop_a_withdrawal(folder):
     for path in (folder / "release/.dembench/measured").iterdir():
         path.write_bytes(b"")
     assert verify(withdraw(folder / "release", "secret-p02").release).ok
+
+
+def test_withdrawing_from_a_copy_leaves_the_original_list_alone(original, tmp_path):
+    copy = shutil.copytree(original[0], tmp_path / "copy")
+    assert withdraw(copy / "release", "secret-p02").ledgers[1] == copy.resolve() / "clips.withdrawn.txt"
+    assert not (original[0] / "clips.withdrawn.txt").exists()
