@@ -19,7 +19,7 @@ from dembench.curation.tracking.track_file import TRACKER_VERSION
 # Raise this when the traces or the signals are worked out differently.
 VERSION = 5
 _FACE = "landmarks", "pose"
-_TRACKS_WORTH_WORKERS = 300
+_TRACKS_WORTH_WORKERS = 1000
 # Tracking these killed a worker, and would kill this process too.
 _crashed: WeakSet[Case] = WeakSet()
 
