@@ -207,7 +207,6 @@ def test_a_raw_recording_is_decoded_once_over_its_window_and_cached(shared, tmp_
     monkeypatch.setattr(
         Video, "pictures", lambda video, **more: decodes.append(video) or pictures(video, **more)
     )
-    assert extractor.fill_cache([case], 1, False) == []
     streams, errors = read_features(case, sources, extractor)
     assert (errors, [(each.start, each.end) for each in decodes]) == ([], [(1.0, 1.6)])
     shapes = {name: stream.values.shape for name, stream in streams.items()}
@@ -223,8 +222,10 @@ def test_a_raw_recording_is_decoded_once_over_its_window_and_cached(shared, tmp_
 
     read_features(case, sources, replace(extractor, products=extractor.products - {"skeleton"}))
     assert len(decodes) == 1
-    again, _ = read_features(case, sources, replace(extractor, face_rate=2))
-    assert (len(decodes), len(again["fc6"])) == (2, 2)
+    sparser = replace(extractor, face_rate=2)
+    assert sparser.fill_cache([case], 1, False) == []  # in a worker, so reading needs no decode here
+    again, _ = read_features(case, sources, sparser)
+    assert (len(decodes), len(again["fc6"])) == (1, 2)
     assert sorted(extractor.stand_ins())[-2:] == [
         "faces.safetensors stands in for VGG-Face.",
         "faces.safetensors was not fine-tuned on FER2013, as `dembench finetune` would do.",

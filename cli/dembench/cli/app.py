@@ -61,6 +61,8 @@ app = click.Group(
     ],
 )
 click.version_option(package_name="dembench")(app)
+for _command in app.commands.values():  # click would cut these off at the end of the line
+    _command.short_help = _command.get_short_help_str(limit=200)
 
 
 def main() -> None:

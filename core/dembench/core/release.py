@@ -25,6 +25,7 @@ MANIFEST = "release.json"
 RECORDINGS = "recordings.jsonl"
 CARD = "README.md"
 TASKS = "tasks"
+STREAMS = "streams"
 TIES = "ties.jsonl"
 
 T = TypeVar("T")

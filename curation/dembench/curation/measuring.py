@@ -10,6 +10,7 @@ from pathlib import Path
 from dembench.core.files import PARTIAL_SUFFIX, sha256, text_sha256
 from dembench.core.folders import WORK_FOLDER
 from dembench.core.parallel import has_cluster, parallel_map, worker_count
+from dembench.core.release import STREAMS
 from dembench.core.stored import read_note, write_note
 from dembench.curation.gate.inspection import INSPECTION_VERSION, write_inspection
 from dembench.curation.gate.probe import Probe
@@ -19,7 +20,6 @@ from dembench.curation.video.faults import VideoError
 from dembench.curation.video.folder import frame_files
 from dembench.curation.video.source import Video
 
-STREAMS = "streams"
 _CACHE = f"{WORK_FOLDER}/measured"
 _BY_FILE = f"{WORK_FOLDER}/seen"
 

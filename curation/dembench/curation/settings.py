@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from dembench.core.settings import Settings
-from dembench.curation.video.source import FOLDER_FPS
+from dembench.curation.video.frame_rate import FOLDER_FPS
 
 
 def _listed(value: object) -> object:

@@ -25,7 +25,7 @@ from dembench.core.spreadsheets import spreadsheet_csv
 from dembench.core.stored import FORMAT_VERSION
 from dembench.core.stream import Stream, StreamFile
 from dembench.curation.tracking.track_file import track, track_streams
-from dembench.curation.video.source import FOLDER_FPS
+from dembench.curation.video.frame_rate import FOLDER_FPS
 
 _NO_FACE = "No face could be followed. It needs 0.1 s of one, at 4 frames a second or more."
 

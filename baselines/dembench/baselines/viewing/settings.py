@@ -4,7 +4,7 @@ from pydantic import Field
 
 from dembench.core.settings import Settings
 from dembench.curation.settings import GateSettings
-from dembench.curation.video.source import FOLDER_FPS
+from dembench.curation.video.frame_rate import FOLDER_FPS
 
 
 class ViewSettings(Settings):

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from dembench.core.settings import Settings
 from dembench.curation.settings import Names, SplitSettings
-from dembench.curation.video.source import FOLDER_FPS
+from dembench.curation.video.frame_rate import FOLDER_FPS
 
 Modality = Annotated[
     Literal["T1", "fMRI"],

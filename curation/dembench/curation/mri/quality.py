@@ -38,11 +38,13 @@ _LIMITS = (
 _OF_ITS_T1 = "anatomy_"
 _T1_FIGURES = "brain_ml", "cut_cm2", "affine_fit"
 
+FLAGS = frozenset({"slice_times_known", "taken_as_is", "on_paper_grid"})  # 1 for yes, 0 for no
 # All that `preprocess` adds to a row's measurements, and so replaces when it runs again.
 FIGURES = frozenset(
     {limit.figure for limit in _LIMITS}
     | {_OF_ITS_T1 + name for name in _T1_FIGURES}
-    | {"grey_ml", "repetition_seconds", "slice_times_known", "taken_as_is", "on_paper_grid"}
+    | {"grey_ml", "repetition_seconds"}
+    | FLAGS
 )
 
 

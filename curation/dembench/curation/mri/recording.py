@@ -6,9 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from dembench.core.model import Case
-from dembench.core.release import Recording, Release
+from dembench.core.release import STREAMS, Recording, Release
 from dembench.core.stream import StreamFile
-from dembench.curation.measuring import STREAMS
 from dembench.curation.mri.faults import CODES
 from dembench.curation.mri.nifti import read_figures
 from dembench.curation.mri.places import SCAN_PREFIX, UNPLACED

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dembench.core.errors import InputError
 from dembench.core.stream import Span, StreamFile
-from dembench.curation.video.source import FOLDER_FPS, MIN_FPS
+from dembench.curation.video.frame_rate import FOLDER_FPS, MIN_FPS
 
 ALWAYS: Span = (-math.inf, math.inf)
 

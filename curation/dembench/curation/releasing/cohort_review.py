@@ -9,6 +9,7 @@ from dembench.core.cache import recording_cache
 from dembench.core.pages import render
 from dembench.core.release import Manifest, Recording
 from dembench.curation.mri.notes import preprocessing_notes
+from dembench.curation.mri.quality import FLAGS
 
 
 def pictures_folder(root: Path, recording: str) -> Path:
@@ -33,6 +34,7 @@ def cohort_review_page(root: Path, manifest: Manifest, rows: Sequence[Recording]
         synthetic=manifest.synthetic,
         origin=manifest.origin,
         notes=cohort_notes(manifest, rows),
+        flags=FLAGS,
         offered=len(rows),
         kept=[row for row in rows if not row.excluded],
         excluded=sorted(by_reason.items()),

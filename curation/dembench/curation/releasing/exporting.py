@@ -18,7 +18,8 @@ from dembench.core.stored import document_text
 from dembench.curation.local import Local
 from dembench.curation.video.export import export_span
 from dembench.curation.video.faults import VideoError
-from dembench.curation.video.source import FOLDER_FPS, Video
+from dembench.curation.video.frame_rate import FOLDER_FPS
+from dembench.curation.video.source import Video
 
 _INDEX, _CLIPS = "export.json", "clips"
 

@@ -12,10 +12,9 @@ from dembench.core.disk import disk_is_full
 from dembench.core.errors import CheckFailed, DembenchError, InputError
 from dembench.core.files import PathLike, read_text, text_sha256, write_text
 from dembench.core.folders import output_folder
-from dembench.core.release import MANIFEST, TASKS, Release
+from dembench.core.release import MANIFEST, STREAMS, TASKS, Release
 from dembench.curation.hub import HUB_ERRORS, hub
 from dembench.curation.marks import WITHDRAWN
-from dembench.curation.measuring import STREAMS
 from dembench.curation.releasing.pseudonyms import SENT, TEST_LABELS
 from dembench.curation.releasing.redacting import Redaction
 from dembench.curation.releasing.split_tables import DATA

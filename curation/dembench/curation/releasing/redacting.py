@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from dembench.core.errors import InputError, examples, suggestion
-from dembench.core.release import Manifest, Recording, Release, Tie
+from dembench.core.release import STREAMS, Manifest, Recording, Release, Tie
 from dembench.curation.download.links import stored_link
-from dembench.curation.measuring import STREAMS
 
 INCLUDABLE = ("links", "titles", "names", "paths", "thumbnails", "video")
 

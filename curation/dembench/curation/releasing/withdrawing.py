@@ -12,7 +12,7 @@ from dembench.core.errors import InputError, suggestion
 from dembench.core.files import PathLike
 from dembench.core.folders import output_folder
 from dembench.core.integrity import own_files
-from dembench.core.release import Recording, Release
+from dembench.core.release import STREAMS, Recording, Release
 from dembench.curation.download.links import stored_link
 from dembench.curation.download.store import Downloads
 from dembench.curation.identity.groups import group_subjects
@@ -27,7 +27,7 @@ from dembench.curation.marks import (
     subject_mark,
     without_mentions,
 )
-from dembench.curation.measuring import STREAMS, remove_unused
+from dembench.curation.measuring import remove_unused
 from dembench.curation.releasing.pseudonyms import PRIVATE_TABLES, UPLOAD
 from dembench.curation.releasing.writing import RELEASE_NAMES, stream_checksums, tasks_on, write_curated
 

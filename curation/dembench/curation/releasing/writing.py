@@ -11,6 +11,7 @@ from dembench.core.release import (
     CARD,
     MANIFEST,
     RECORDINGS,
+    STREAMS,
     TASKS,
     TIES,
     Manifest,
@@ -22,7 +23,6 @@ from dembench.core.release import (
 from dembench.core.stored import read_document
 from dembench.core.task import Task
 from dembench.curation.decisions import Decisions
-from dembench.curation.measuring import STREAMS
 from dembench.curation.releasing.card import dataset_card
 from dembench.curation.releasing.cohort_review import cohort_review_page
 from dembench.curation.releasing.croissant import CROISSANT, croissant

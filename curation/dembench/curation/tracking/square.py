@@ -3,9 +3,12 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from dembench.core.arrays import Floats
 from dembench.curation.video.picture import Affine
 
+_OUTER_EYE_CORNERS = 33, 263
 _MARGIN = 1.5
 _GRID_STEPS = 2048  # across a side, so a step is a tenth of a pixel of the crop
 
@@ -27,6 +30,12 @@ class Square(NamedTuple):
         side = math.exp(_snap(math.log(_MARGIN * max(right - left, bottom - top, 1)), 1 / _GRID_STEPS))
         x, y = (_snap(middle, side / _GRID_STEPS) for middle in ((left + right) / 2, (top + bottom) / 2))
         return cls(x, y, side, _snap(math.atan2(eye_line[1], eye_line[0]), 2 / _GRID_STEPS))
+
+    @classmethod
+    def around_mesh(cls, landmarks: Floats) -> "Square":
+        flat = np.ascontiguousarray(landmarks[:, :2].T)
+        eye_line = flat[:, _OUTER_EYE_CORNERS[1]] - flat[:, _OUTER_EYE_CORNERS[0]]
+        return cls.around(flat.min(axis=1), flat.max(axis=1), eye_line)
 
     def to_shown(self, pixels: int) -> Affine:
         """The map from a crop of this square, `pixels` wide, to the picture."""

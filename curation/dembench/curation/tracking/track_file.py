@@ -16,7 +16,8 @@ from dembench.core.stream import Span, StreamFile
 from dembench.curation.tracking.head_pose import POSE_CHANNELS
 from dembench.curation.tracking.mesh import LANDMARKS
 from dembench.curation.tracking.relay import ROW, Watcher, track_in_relay
-from dembench.curation.video.source import FOLDER_FPS, Video
+from dembench.curation.video.frame_rate import FOLDER_FPS
+from dembench.curation.video.source import Video
 
 # Raise this when the tracker's output changes, so that releases track their clips again.
 TRACKER_VERSION = 1

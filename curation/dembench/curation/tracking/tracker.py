@@ -14,10 +14,10 @@ from dembench.curation.tracking.detector import FAR, NEAR, Detector
 from dembench.curation.tracking.head_pose import head_pose
 from dembench.curation.tracking.mesh import LANDMARKS, Mesh
 from dembench.curation.tracking.square import Square
+from dembench.curation.video.frame_rate import FOLDER_FPS
 from dembench.curation.video.picture import Picture
-from dembench.curation.video.source import FOLDER_FPS, Video
+from dembench.curation.video.source import Video
 
-_OUTER_EYE_CORNERS = 33, 263
 _BATCH_FRAMES = 16
 _BATCH_PIXELS = 20_000_000
 # The far detector costs three times the near one, so it runs this often while a video shows nobody.
@@ -99,9 +99,7 @@ class Tracker:
     def follow(self, picture: Picture) -> Floats | None:
         for square in self._places_to_look(picture):
             if square is not None and (landmarks := self._mesh.fit(picture, square)) is not None:
-                flat = np.ascontiguousarray(landmarks[:, :2].T)
-                eye_line = flat[:, _OUTER_EYE_CORNERS[1]] - flat[:, _OUTER_EYE_CORNERS[0]]
-                self._last = Square.around(flat.min(axis=1), flat.max(axis=1), eye_line)
+                self._last = Square.around_mesh(landmarks)
                 return landmarks
         self._last = None
         return None

@@ -10,11 +10,11 @@ from dembench.core.errors import InputError
 from dembench.curation.video.container import declared_frames, read_file
 from dembench.curation.video.faults import VideoError
 from dembench.curation.video.folder import frame_files, frame_times, read_folder
+from dembench.curation.video.frame_rate import FOLDER_FPS, MIN_FPS
 from dembench.curation.video.limits import refuse_oversized
 from dembench.curation.video.picture import Picture
 from dembench.curation.video.seeking import keyframe_times
 
-FOLDER_FPS, MIN_FPS = 30.0, 0.001
 # Timestamps are fractions, and a span's bounds are decimals.
 SLACK_SECONDS = 1e-6
 

@@ -16,7 +16,6 @@ from dembench.curation.tracking.tracker import TrackedFrame, track_pictures
 from dembench.curation.video.picture import Picture
 from dembench.curation.video.source import Video
 
-_OUTER_EYE_CORNERS = 33, 263
 _TIGHTER = 0.8  # than the tracker's square, since FER2013's faces fill their pictures
 
 
@@ -60,9 +59,7 @@ def watch(
 
 def face_picture(picture: Picture, landmarks: Floats) -> Pixels:
     """The face with its eyes level."""
-    flat = landmarks[:, :2]
-    eye_line = flat[_OUTER_EYE_CORNERS[1]] - flat[_OUTER_EYE_CORNERS[0]]
-    square = Square.around(flat.min(axis=0), flat.max(axis=0), eye_line)
+    square = Square.around_mesh(landmarks)
     return picture.crop(square._replace(side=_TIGHTER * square.side).to_shown(FACE_PIXELS), FACE_PIXELS)
 
 
