@@ -190,6 +190,15 @@ def test_a_release_gives_a_table_with_a_row_for_every_recording(small, tmp_path)
         features(small, tmp_path / "mine.csv")
 
 
+def test_workers_measure_a_large_release_as_one_process_does(small, monkeypatch):
+    release = replace(small, recordings=(replace(small.recordings[0], spans=()), *small.recordings[1:]))
+    with monkeypatch.context() as patch:
+        patch.setattr("dembench.baselines.microdynamics.extraction._TRACKS_WORTH_WORKERS", 3)
+        patch.setattr(Case, "stream", None)  # so this process cannot have done it
+        shared_out = features(release, jobs=2).to_csv()
+    assert shared_out == features(release, jobs=1).to_csv()
+
+
 def test_readable_measures_are_in_their_units(tmp_path):
     motion = usual(60)
     speaking = replace(motion, mouth_open=0.2 - 0.2 * np.cos(2 * np.pi * motion.time))

@@ -25,6 +25,7 @@ from dembench.cli import (
     view_command,
 )
 from dembench.cli.output import show_json, warn
+from dembench.core.collector import collecting_rarely
 from dembench.core.disk import disk_is_full
 from dembench.core.errors import DembenchError
 
@@ -65,12 +66,11 @@ for _command in app.commands.values():  # click would cut these off at the end o
     _command.short_help = _command.get_short_help_str(limit=200)
 
 
+@collecting_rarely()
 def main() -> None:
     # Otherwise OpenBLAS's idle threads spin for a tenth of a second after import.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    # Imports and tables make many objects that last, which the collector would walk again and again.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # saves a last collection
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a letter of a name
     try:

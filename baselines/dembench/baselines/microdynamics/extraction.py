@@ -55,9 +55,14 @@ def prepare_signals(cases: Sequence[Case], jobs: int | None = None, progress: bo
         with suppress(InputError, KeyError):  # reported when the case is read
             if not _traces_file(case).exists():
                 (stored if case.streams["landmarks"].format == "npz" else untracked).append(case)
-    many = has_cluster() or (len(stored) >= _TRACKS_WORTH_WORKERS and worker_count(jobs) > 1)
+    many = worth_workers(len(stored), jobs)
     title = ("Tracking" if untracked else "Reading") if progress else None
     parallel_map(_trace, untracked + stored * many, jobs=jobs, on_crash=_crashed.add, progress=title)
+
+
+def worth_workers(tracks: int, jobs: int | None) -> bool:
+    """Whether reading this many stored tracks takes longer than starting workers for it."""
+    return has_cluster() or (tracks >= _TRACKS_WORTH_WORKERS and worker_count(jobs) > 1)
 
 
 def _envelope(case: Case) -> Stream:

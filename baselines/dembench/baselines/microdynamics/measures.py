@@ -3,13 +3,19 @@
 import tempfile
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
 
-from dembench.baselines.microdynamics.extraction import case_signals, case_traces, prepare_signals
+from dembench.baselines.microdynamics.extraction import (
+    case_signals,
+    case_traces,
+    prepare_signals,
+    worth_workers,
+)
 from dembench.baselines.microdynamics.geometry import face_traces
 from dembench.baselines.microdynamics.prosody import audio_envelope
 from dembench.baselines.microdynamics.readable import MEASURES, readable_measures
@@ -18,6 +24,8 @@ from dembench.benchmark.reporting.tables import Table
 from dembench.core.errors import InputError
 from dembench.core.files import PathLike, write_text
 from dembench.core.integrity import refuse_changed_streams
+from dembench.core.model import Case
+from dembench.core.parallel import parallel_map
 from dembench.core.progress import progress_bar
 from dembench.core.release import MANIFEST, Release
 from dembench.core.settings import convert, refuse_unknown
@@ -27,6 +35,7 @@ from dembench.core.stream import Stream, StreamFile
 from dembench.curation.tracking.track_file import track, track_streams
 from dembench.curation.video.frame_rate import FOLDER_FPS
 
+_CRASHED = "Reading it crashed a worker. Get a new copy, or try fewer jobs."
 _NO_FACE = "No face could be followed. It needs 0.1 s of one, at 4 frames a second or more."
 
 
@@ -131,14 +140,29 @@ def _of_release(
 ) -> Iterator[Measured]:
     refuse_changed_streams(release)
     cases = [release.case(row) for row in release.kept.values()]
+    measure = partial(_of_case, settings=settings)
+    if worth_workers(len(cases), jobs):
+        title = "Measuring" if progress else None
+        yield from parallel_map(
+            measure,
+            cases,
+            jobs=jobs,
+            on_crash=lambda case: Measured(case.id, problem=_CRASHED),
+            progress=title,
+        )
+        return
     prepare_signals(cases, jobs, progress)
     with progress_bar("Measuring", len(cases), show=progress) as advance:
         for case in cases:
-            try:
-                yield _measured(case.id, case_traces(case), case_signals(case, settings), settings)
-            except InputError as error:
-                yield Measured(case.id, problem=str(error))
+            yield measure(case)
             advance()
+
+
+def _of_case(case: Case, settings: SignalSettings) -> Measured:
+    try:
+        return _measured(case.id, case_traces(case), case_signals(case, settings), settings)
+    except InputError as error:
+        return Measured(case.id, problem=str(error))
 
 
 def _of_file(path: Path, settings: SignalSettings, fps: float, jobs: int | None, progress: bool) -> Measured:

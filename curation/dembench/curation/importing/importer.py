@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from dembench.core.collector import collecting_rarely
 from dembench.core.errors import InputError, examples, suggestion
 from dembench.core.files import PathLike
 from dembench.core.folders import output_folder
@@ -43,6 +44,7 @@ LAYOUTS: dict[str, tuple[type[ImportSettings], Callable[[Path, Any], Cohort]]] =
 }
 
 
+@collecting_rarely()
 def import_cohort(
     layout: str, root: PathLike, out: PathLike, *, settings: Mapping[str, Any] | None = None
 ) -> Release:
