@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON ?= python3.14
+MRI_PYTHON ?= python3.13
 TEST_JOBS ?= 2
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
@@ -15,7 +16,7 @@ PERF := tracker_parity tracker_speed tracker_memory curate_speed curate_scale ga
 demo: .venv/base-installed
 	$(BIN)/dembench demo --out demo
 
-test: .venv/dev-installed
+test: .venv/dev-installed .venv/mri/installed
 	$(BIN)/python -m pytest --numprocesses $(TEST_JOBS) --dist loadfile $(PYTEST_ARGS)
 
 lint: .venv/dev-installed
@@ -25,11 +26,11 @@ lint: .venv/dev-installed
 	$(BIN)/lint-imports
 	$(BIN)/cffconvert --validate
 
-perf: .venv/dev-installed
+perf: .venv/dev-installed .venv/mri/installed
 	for script in $(PERF); do $(BIN)/python perf/$$script.py || exit 1; done
 
 .venv/pyvenv.cfg:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("dembench needs Python 3.11 or newer. Name one, as in: make demo PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' || { echo "dembench needs Python 3.14. Name it, as in: make demo PYTHON=/path/to/python"; exit 1; }
 	$(PYTHON) -m venv .venv || { rm -f $@; exit 1; }
 
 .venv/base-installed: .venv/pyvenv.cfg pyproject.toml constraints.txt
@@ -39,3 +40,9 @@ perf: .venv/dev-installed
 .venv/dev-installed: .venv/pyvenv.cfg pyproject.toml constraints.txt
 	$(INSTALL) '.[dev]'
 	@touch $@ .venv/base-installed
+
+# ANTsPy and niimath need Python 3.13. Under pyenv, it runs only if it is asked for.
+.venv/mri/installed: .venv/pyvenv.cfg
+	PYENV_VERSION=3.13 $(MRI_PYTHON) -m venv .venv/mri || { echo "The MRI tests need Python 3.13. Name it, as in: make test MRI_PYTHON=/path/to/python"; exit 1; }
+	.venv/mri/bin/python -m pip install --quiet antspyx==0.6.3 niimath==1.0.20261016
+	@touch $@

@@ -33,7 +33,7 @@ class Original:
     fps: float
 
     @classmethod
-    def read(cls, path: Path) -> "Original":
+    def read(cls, path: Path) -> Original:
         tracked = list(track_frames(path))
         with av.open(path) as container:
             frames = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]

@@ -67,7 +67,7 @@ class Command:
     def kill(self) -> None:
         self._process.kill()
 
-    def ended(self) -> "Ending":
+    def ended(self) -> Ending:
         if not self.has_ended(_MOST_SECONDS):
             self.kill()
             self._process.join()

@@ -22,7 +22,6 @@ from dataclasses import dataclass
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import TypeAlias
 
 from fault_cases import CASES, INPUTS, Case
 from fault_injection import CONTEXT, Command, Ending, Fault
@@ -52,7 +51,7 @@ _WARM = [
 _CACHES = (f"/{WORK_FOLDER}/", "/private/scores/", "/private/tables/", "-checkpoints/")
 _SMALL_DISK = "DEMBENCH_FAULTS_DISK"
 
-Files: TypeAlias = dict[str, str]  # a checksum by path
+type Files = dict[str, str]  # a checksum by path
 
 
 class Broken(AssertionError):

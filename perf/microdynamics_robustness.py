@@ -40,7 +40,7 @@ def encode(source: Path, target: Path, fps: int | None, size: float, crf: int) -
             while True:
                 try:
                     kept = graph.pull()
-                except (av.BlockingIOError, av.EOFError):
+                except av.BlockingIOError, av.EOFError:
                     break
                 kept.pict_type = av.video.frame.PictureType.NONE
                 made.mux(stream.encode(kept))

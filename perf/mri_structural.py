@@ -16,15 +16,21 @@ from mri_scans import LEFT_MM, bids_release, left_share, like, result, stored_as
 from nibabel.processing import resample_from_to
 
 from dembench.core import Release
+from dembench.curation.mri.tools import tools_python
 
-PEER = """
+BOTH = """
 import os, sys
 os.environ.update(ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS="1", OMP_NUM_THREADS="1", TMPDIR=sys.argv[2])
-import ants, deepbet
-from nilearn.datasets import load_mni152_gm_template
 mask, template = f"{sys.argv[2]}/mask.nii", f"{sys.argv[2]}/template.nii"
+"""
+EXTRACTOR = """
+import deepbet
+from nilearn.datasets import load_mni152_gm_template
 deepbet.run_bet([sys.argv[1]], mask_paths=[mask], no_gpu=True)
 load_mni152_gm_template(resolution=2).to_filename(template)
+"""
+ANTSPY = """
+import ants
 head, template = ants.image_read(sys.argv[1]), ants.image_read(template)
 mask = ants.copy_image_info(head, ants.image_read(mask))
 brain = ants.n4_bias_field_correction(head, mask)
@@ -56,5 +62,8 @@ with tempfile.TemporaryDirectory() as scratch:
     print(f"At the hole, the left has {left_share(image):.0%} of the right's grey matter.")
     again = cost(DEMBENCH, "preprocess", root, "--jobs", 1, "--set", "structural.sigma_mm=4")
     print(f"Again with another sigma: {again.cpu:.0f} CPU s.", flush=True)
-    theirs = cost(sys.executable, "-c", PEER, folder / "bids/sub-1/anat/sub-1_T1w.nii", scratch)
-    print(f"ANTsPy at its defaults: {theirs.cpu:.0f} CPU s = {theirs.cpu / ours.cpu:.1f}x.")
+    theirs = sum(
+        cost(python, "-c", BOTH + code, folder / "bids/sub-1/anat/sub-1_T1w.nii", scratch).cpu
+        for python, code in ((sys.executable, EXTRACTOR), (tools_python(), ANTSPY))
+    )
+    print(f"ANTsPy at its defaults: {theirs:.0f} CPU s = {theirs / ours.cpu:.1f}x.")

@@ -23,7 +23,7 @@ def pytest_configure():
 
 
 def pytest_collection_finish():
-    # statsmodels collects garbage on each call, which is slow with torch and ANTs imported.
+    # statsmodels collects garbage on each call, which is slow with torch imported.
     gc.freeze()
 
 

@@ -1,7 +1,6 @@
 """The numerical steps of preprocessing, against planted truths and other tools."""
 
 import nibabel
-import niimath
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,6 +15,7 @@ from dembench.curation.mri.quality import judge
 from dembench.curation.mri.settings import QualitySettings
 from dembench.curation.mri.template import candidates, never_held_out
 from dembench.curation.mri.temporal import correct_slice_times, highpass
+from dembench.curation.mri.tools import niimath
 from dembench.curation.mri.volumes import Volume
 
 
@@ -48,7 +48,7 @@ def test_a_drift_planted_in_real_series_is_removed_and_a_faster_wave_stays(bold)
 def test_the_highpass_agrees_with_niimaths_copy_of_fsls(tmp_path):
     walks = np.random.default_rng(0).normal(size=(2, 2, 2, 140)).cumsum(axis=-1).astype(np.float32)
     nibabel.Nifti1Image(walks, np.eye(4)).to_filename(tmp_path / "in.nii")
-    run_program(niimath.bin, tmp_path / "in.nii", "-bptf", 45, -1, tmp_path / "out.nii")
+    run_program(niimath(), tmp_path / "in.nii", "-bptf", 45, -1, tmp_path / "out.nii")
     ours = highpass(walks, 45) - walks.mean(axis=-1, keepdims=True)
     np.testing.assert_allclose(ours, nibabel.load(tmp_path / "out.nii").get_fdata(), atol=1e-3)
 

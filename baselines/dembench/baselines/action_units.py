@@ -6,7 +6,7 @@ The two are not on one scale, and a model would learn which recordings went thro
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from dembench.core.model import Case
 from dembench.core.stream import Stream
 from dembench.curation.tracking.track_file import TRACKER_VERSION
 
-Source: TypeAlias = Literal["auto", "openface", "mesh"]
+type Source = Literal["auto", "openface", "mesh"]
 
 OPENFACE, MESH = "action_units", "mesh_action_units"
 MESH_NOTE = (

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,7 +17,7 @@ Input = TypeVar("Input")
 
 
 @dataclass(frozen=True, eq=False)
-class Usable(Generic[Input]):
+class Usable[Input]:
     """The recordings of a training or validation set that gave the model an input."""
 
     inputs: list[Input]
@@ -30,7 +30,7 @@ class Usable(Generic[Input]):
         return len(self.inputs)
 
 
-class Baseline(ABC, Generic[Input]):
+class Baseline[Input](ABC):
     """A model that makes one input of each recording, such as its features or its windows.
 
     A subclass is usually a keyword-only dataclass of its settings, and writes the four abstract methods.

@@ -49,7 +49,7 @@ class _Written:
 class Trial:
     """One model with one set of settings, on every fold of a task."""
 
-    study: "Study"
+    study: Study
     task: Task
     settings: dict[str, Any]  # all of them, defaults included
     folds: tuple[Finished, ...]

@@ -25,7 +25,7 @@ class Sample:
     stratified: bool = True  # whether resampling keeps each label's number of units
 
     @classmethod
-    def of(cls, predictions: Predictions, labels: Labels) -> "Sample":
+    def of(cls, predictions: Predictions, labels: Labels) -> Sample:
         rows = np.arange(len(labels.ids))
         if len(predictions.ids) != len(rows):
             rows = pd.Index(labels.ids).get_indexer(pd.Index(predictions.ids))
@@ -83,7 +83,7 @@ class Sample:
     def count_units(self, rows: Booleans) -> int:
         return int(np.count_nonzero(self.by_unit(rows)))
 
-    def take(self, rows: Booleans | Integers) -> "Sample":
+    def take(self, rows: Booleans | Integers) -> Sample:
         decided = None if self.decided is None else self.decided[rows]
         taken = Sample(
             self.truth[rows],
@@ -95,7 +95,7 @@ class Sample:
         )
         return taken.with_units(taken.units)
 
-    def with_units(self, units: Integers) -> "Sample":
+    def with_units(self, units: Integers) -> Sample:
         return replace(self, units=np.unique(units, return_inverse=True)[1])
 
     def confidence(self) -> tuple[Floats, Booleans]:

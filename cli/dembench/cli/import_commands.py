@@ -47,7 +47,7 @@ def import_cohort(
     output.warn_if_unusable(release)
 
 
-def _show_left_out(release: "Release", unmatched: dict[str, list[str]]) -> None:
+def _show_left_out(release: Release, unmatched: dict[str, list[str]]) -> None:
     rows = [row for row in release.recordings if row.excluded]
     first = {row.excluded[0]: row for row in reversed(rows)}
     for code, count in Counter(row.excluded[0] for row in rows).most_common():
@@ -98,7 +98,7 @@ def tasks(release: Path, as_json: bool) -> None:
     )
 
 
-def _described(release: "Release", task: "Task") -> dict[str, Any]:
+def _described(release: Release, task: Task) -> dict[str, Any]:
     first = next(iter(task.folds()), {})
     return {
         "name": task.name,

@@ -133,7 +133,7 @@ def accept(board: Path, commit: str, author: str, summary: Path | None, as_json:
     _conclude(leaderboards.accept(board, commit, author), summary, as_json)
 
 
-def _conclude(found: "Check", summary: Path | None, as_json: bool) -> None:
+def _conclude(found: Check, summary: Path | None, as_json: bool) -> None:
     if summary:
         with summary.open("a", encoding="utf-8", errors="replace") as file:
             file.write(found.to_markdown())

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from dembench.leaderboards import Board, Check, Leaderboard
 
 
-def show_board(board: "Board") -> None:
+def show_board(board: Board) -> None:
     for task in board.tasks:
         final = f", of which {len(task.final)} are for the final ranking" if task.final else ""
         where = "stay in its private folder" if task.restricted else "are in its board.json"
@@ -21,14 +21,14 @@ def show_board(board: "Board") -> None:
         show(f"It is closed{for_good}, and takes no more entries.")
 
 
-def show_check(check: "Check") -> None:
+def show_check(check: Check) -> None:
     for folder, problems in check.entries.items():
         show(f"{folder}:" if problems else f"{folder} is valid.", *(f"  {problem}" for problem in problems))
     if not check.entries:
         show("The board is valid, and has no entries yet.")
 
 
-def show_leaderboard(board: "Leaderboard") -> None:
+def show_leaderboard(board: Leaderboard) -> None:
     from dembench.benchmark.reporting.tables import Table
     from dembench.core.pages import SYNTHETIC
     from dembench.leaderboards.site.pages import heading, summary

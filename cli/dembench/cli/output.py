@@ -40,7 +40,7 @@ def synthetic_note(synthetic: bool) -> list[str]:
     return [SYNTHETIC] * synthetic
 
 
-def show_report(report: "Report") -> None:
+def show_report(report: Report) -> None:
     from dembench.benchmark.reporting.report_tables import sections
     from dembench.benchmark.reporting.wording import interval_method
 
@@ -54,17 +54,17 @@ def show_report(report: "Report") -> None:
     )
 
 
-def show_comparison(comparison: "Comparison") -> None:
+def show_comparison(comparison: Comparison) -> None:
     show_tables(comparison.tables()[:2])
     show(*comparison.summary, *synthetic_note(comparison.synthetic))
 
 
-def show_findings(findings: "Findings") -> None:
+def show_findings(findings: Findings) -> None:
     show_tables(findings.tables())
     show(*findings.summary, *synthetic_note(findings.synthetic))
 
 
-def show_audit(audit: "Audit") -> None:
+def show_audit(audit: Audit) -> None:
     from dembench.benchmark.reporting.tables import shown_p
 
     rows = [(f.name, f.kind, str(f.auroc), shown_p(f.p), "yes" if f.predicts else "") for f in audit.findings]
@@ -72,14 +72,14 @@ def show_audit(audit: "Audit") -> None:
     show("", audit.verdict, *synthetic_note(audit.synthetic))
 
 
-def show_tables(tables: Iterable["Table"]) -> None:
+def show_tables(tables: Iterable[Table]) -> None:
     for table in tables:
         show(table.title)
         show_table(table.header, table.rows)
         show("")
 
 
-def release_summary(release: "Release") -> dict[str, object]:
+def release_summary(release: Release) -> dict[str, object]:
     from dembench.core.task import ROLES
 
     return {
@@ -96,7 +96,7 @@ def release_summary(release: "Release") -> dict[str, object]:
     }
 
 
-def warn_if_unusable(release: "Release") -> None:
+def warn_if_unusable(release: Release) -> None:
     if not release.manifest.tasks:
         warn("Fewer than two classes, or too few people, were kept, so the release has no task to run.")
         return
@@ -111,7 +111,7 @@ def warn_if_unusable(release: "Release") -> None:
             )
 
 
-def show_splits(release: "Release") -> None:
+def show_splits(release: Release) -> None:
     from dembench.core.release import split_sizes
 
     show(
@@ -125,7 +125,7 @@ def show_splits(release: "Release") -> None:
     )
 
 
-def show_release(release: "Release", flags: Sequence[str] = ()) -> None:
+def show_release(release: Release, flags: Sequence[str] = ()) -> None:
     show_splits(release)
     show_exclusions([row for row in release.recordings if row.excluded])
     notes = list(flags[:_MOST_LINES])
@@ -139,7 +139,7 @@ def show_release(release: "Release", flags: Sequence[str] = ()) -> None:
         show("", *notes)
 
 
-def show_exclusions(rows: Sequence["Recording"]) -> None:
+def show_exclusions(rows: Sequence[Recording]) -> None:
     if rows:
         show("")
     for row in rows[:_MOST_LINES]:

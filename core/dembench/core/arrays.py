@@ -1,11 +1,11 @@
 """Names for the kinds of array that signatures use."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Integers: TypeAlias = NDArray[np.integer[Any]]
-Booleans: TypeAlias = NDArray[np.bool_]
-Pixels: TypeAlias = NDArray[Any]
+type Floats = NDArray[np.floating[Any]]
+type Integers = NDArray[np.integer[Any]]
+type Booleans = NDArray[np.bool_]
+type Pixels = NDArray[Any]

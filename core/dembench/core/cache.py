@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from dembench.core.files import atomic_writer, text_sha256
 from dembench.core.folders import WORK_FOLDER
 from dembench.core.npz import mapped_array
 
-Arrays: TypeAlias = Mapping[str, NDArray[Any]]
+type Arrays = Mapping[str, NDArray[Any]]
 
 CACHE = f"{WORK_FOLDER}/derived"  # in a release
 _BY_RECORDING = "recordings"

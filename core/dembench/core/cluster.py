@@ -61,7 +61,7 @@ class _Parcel:
     paths: tuple[str, ...]  # those in it that exist for the caller
 
     @classmethod
-    def of(cls, thing: object) -> "_Parcel":
+    def of(cls, thing: object) -> _Parcel:
         paths: set[Path] = set()
         content = pack(thing, lambda part: paths.add(part) if isinstance(part, Path) else None)
         return cls(content, tuple(str(path.absolute()) for path in paths if _exists(path)))
@@ -71,7 +71,7 @@ class _Parcel:
 class Cluster:
     client: Any
 
-    def map(self, function: Any, items: Sequence[Any]) -> Generator[tuple[int, bytes | None], None, None]:
+    def map(self, function: Any, items: Sequence[Any]) -> Generator[tuple[int, bytes | None]]:
         """As `parallel.Outcomes`. Dask itself repeats the items of a worker that dies."""
         name = f"dembench-{secrets.token_hex(8)}"
         waiting: dict[Any, range] = {}
@@ -97,7 +97,7 @@ class Cluster:
             raise DembenchError(
                 f"The cluster's workers keep dying. Check their memory and time limits. {_KEPT}"
             ) from None
-        except (CancelledError, ClosedClientError, CommClosedError):
+        except CancelledError, ClosedClientError, CommClosedError:
             raise DembenchError(f"The Dask scheduler was lost, or cancelled the job. {_KEPT}") from None
         finally:
             for future in waiting:

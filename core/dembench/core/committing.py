@@ -9,7 +9,6 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from filelock import FileLock
 
@@ -21,7 +20,7 @@ WORK_FOLDER = ".dembench"
 _SCRATCH, _JOURNAL, _LOCK = (f"{WORK_FOLDER}/{name}" for name in ("scratch", "commit.json", "commit.lock"))
 
 # What a name is to hold: this content, this file or folder from within `.dembench`, or with None nothing.
-Changes: TypeAlias = Mapping[str, str | bytes | Path | None]
+type Changes = Mapping[str, str | bytes | Path | None]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 WITHHELD = -1  # the class index of a recording whose label the release does not hold
 
-Cut: TypeAlias = Callable[[Stream], Stream]
-Tensors: TypeAlias = dict[str, "torch.Tensor"]
+type Cut = Callable[[Stream], Stream]
+type Tensors = dict[str, "torch.Tensor"]
 
 
 def to_pandas(release: Release, task: str | None = None) -> pd.DataFrame:
@@ -56,7 +56,7 @@ def to_torch(
     fold: int = 0,
     *,
     cut: Cut | None = None,
-) -> "torch.utils.data.Dataset[tuple[Tensors, int]]":
+) -> torch.utils.data.Dataset[tuple[Tensors, int]]:
     """Pairs of tensors and a class index. Each stream gives the tensors `<name>` and `<name>_valid`.
 
     `cut` chooses the part of each stream that is read. A stream that a recording lacks has no rows.
@@ -73,7 +73,7 @@ def to_torch(
     return torch.utils.data.StackDataset(tensors, classes)
 
 
-def padded_batch(items: Sequence[tuple[Tensors, int]]) -> tuple[Tensors, "torch.Tensor"]:
+def padded_batch(items: Sequence[tuple[Tensors, int]]) -> tuple[Tensors, torch.Tensor]:
     """A DataLoader's `collate_fn` for streams that differ in length. The rows it adds are 0 and invalid."""
     import torch
 
@@ -93,7 +93,7 @@ def to_datasets(
     *,
     streams: str | Sequence[str] = (),
     cut: Cut | None = None,
-) -> "datasets.DatasetDict":
+) -> datasets.DatasetDict:
     """A Dataset for each role that has recordings. A row's `streams` are read when it is."""
     with needing_extras("A DatasetDict"):
         import datasets

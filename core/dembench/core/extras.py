@@ -7,7 +7,7 @@ from dembench.core.errors import InputError
 
 _EXTRAS = {
     "torch": ("torch", "safetensors"),
-    "mri": ("ants", "dcm2niix", "deepbet", "niimath", "nilearn"),
+    "mri": ("dcm2niix", "deepbet", "nilearn"),
     "audio": ("noisereduce",),
     "opensmile": ("opensmile",),
     "onnx": ("onnxruntime",),

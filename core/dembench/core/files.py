@@ -7,14 +7,14 @@ import socket
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeAlias
+from typing import BinaryIO
 
 from filelock import lock_descriptor
 
 from dembench.core.disk import disk_is_full
 from dembench.core.errors import InputError
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 PARTIAL_SUFFIX = ".partial"
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias, cast
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from dembench.core.release import Recording, Release
 from dembench.core.tables import Table, TableSource, read_table
 from dembench.core.task import Role, Task
 
-LabelSource: TypeAlias = TableSource | Release
+type LabelSource = TableSource | Release
 
 MAX_CLASSES = 100
 _MOST_FEATURES_AS_COLUMNS = 200
@@ -46,7 +46,7 @@ class Labels:
     recording_count: int
     synthetic: bool
 
-    def take(self, rows: Integers) -> "Labels":
+    def take(self, rows: Integers) -> Labels:
         """One row of each of several sets of recordings that were merged. Every unit must keep one."""
         ids, attributes = [self.ids[at] for at in rows.tolist()], self.attributes.iloc[rows]
         return replace(
@@ -108,7 +108,7 @@ def read_labels(
     return _labels(table.name, rows, attributes, classes, unit_name, is_synthetic(table))
 
 
-def _read_groups(table: Table, name: str, subjects: "pd.Series[str]") -> "pd.Series[str]":
+def _read_groups(table: Table, name: str, subjects: pd.Series[str]) -> pd.Series[str]:
     columns = {str(column).casefold(): str(column) for column in table.cells}
     if name.casefold() not in columns:
         raise InputError(f"{table.name} has no column '{name}'. {suggestion(name, columns.values())}")
@@ -154,7 +154,7 @@ def _columns(row: Recording) -> dict[str, str]:
     )
 
 
-def read_label_column(table: Table) -> "pd.Series[str]":
+def read_label_column(table: Table) -> pd.Series[str]:
     _refuse_placeholders(table, "label")
     labels = table.categories("label", class_key)
     if labels.nunique() > MAX_CLASSES:
@@ -164,7 +164,7 @@ def read_label_column(table: Table) -> "pd.Series[str]":
     return labels
 
 
-def read_subject_column(table: Table) -> "pd.Series[str]":
+def read_subject_column(table: Table) -> pd.Series[str]:
     table.filled("subject", "Name the person in every row, so that no one is counted or placed twice.")
     return table.categories("subject", lambda name: name_key(name).removesuffix("."))
 

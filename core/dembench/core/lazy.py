@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from dembench.core.arrays import Integers
 
-Box: TypeAlias = tuple[slice, ...]  # a part of a row: one rising slice for each of its axes
+type Box = tuple[slice, ...]  # a part of a row: one rising slice for each of its axes
 # Yields that part of each row in turn. The rows rise, and there is at least one.
-RowSource: TypeAlias = Callable[[Integers, Box], Iterator[NDArray[Any]]]
+type RowSource = Callable[[Integers, Box], Iterator[NDArray[Any]]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)

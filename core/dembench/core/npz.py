@@ -31,7 +31,7 @@ def mapped_arrays(path: Path, names: Sequence[str], checked: Collection[str] = (
                 with archive.open(f"{name}.npy") as member:
                     while member.read(2**20):
                         pass
-        except (InputError, OSError):
+        except InputError, OSError:
             raise
         except Exception as error:  # zipfile, and the parser of the header, fail in many ways
             raise ValueError(str(error)[:200]) from None

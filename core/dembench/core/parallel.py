@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from queue import SimpleQueue
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import loky
 
@@ -20,7 +20,7 @@ from dembench.core.worker import Surroundings, Worker, pack
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 # As items finish: each one's index and its pickled result, or None if it crashed.
-Outcomes: TypeAlias = Generator[tuple[int, bytes | None], None, None]
+type Outcomes = Generator[tuple[int, bytes | None]]
 
 _MOST_WARM = 4  # the job may have few items
 
@@ -69,7 +69,7 @@ def _import(module: str) -> None:
     importlib.import_module(module)
 
 
-def parallel_map(
+def parallel_map[Item, Result](
     function: Callable[[Item], Result],
     items: Sequence[Item],
     *,

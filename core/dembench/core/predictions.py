@@ -41,7 +41,7 @@ class Predictions:
     repeats: Integers | None = None  # with these, an id has a row for each repeat that predicted it
     folds: Integers | None = None
 
-    def take(self, rows: Integers) -> "Predictions":
+    def take(self, rows: Integers) -> Predictions:
         decided, repeats, folds = (
             None if each is None else each[rows] for each in (self.decided, self.repeats, self.folds)
         )

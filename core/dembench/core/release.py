@@ -125,7 +125,7 @@ class Release:
     recordings: tuple[Recording, ...] = field(repr=False)
 
     @classmethod
-    def open(cls, folder: "PathLike | Release") -> "Release":
+    def open(cls, folder: PathLike | Release) -> Release:
         if isinstance(folder, Release):
             return folder
         root = Path(folder)
@@ -262,7 +262,7 @@ def write_release(
     return Release.open(root)
 
 
-def _read_lines(path: Path, kind: type[T]) -> tuple[T, ...]:
+def _read_lines[T](path: Path, kind: type[T]) -> tuple[T, ...]:
     shape = TypeAdapter(kind)
     lines = enumerate(read_text(path).split("\n"), start=1)
     return tuple(parse(line, shape, f"{path}, line {number},") for number, line in lines if line)

@@ -67,7 +67,7 @@ def _toml(text: str, place: str) -> dict[str, Any]:
         raise ValueError("it is nested too deeply") from None
 
 
-def check_settings(shape: type[S], values: Mapping[str, Any] | None) -> S:
+def check_settings[S: Settings](shape: type[S], values: Mapping[str, Any] | None) -> S:
     """Build `shape` from nested or dotted keys."""
     tables = {name for name, field in shape.model_fields.items() if isinstance(field.default, dict)}
     given = (
@@ -95,7 +95,7 @@ def nested(values: Mapping[str, Any] | None) -> dict[str, Any]:
     return tree
 
 
-def convert(kind: TypeAdapter[T], tree: Mapping[str, object]) -> T:
+def convert[T](kind: TypeAdapter[T], tree: Mapping[str, object]) -> T:
     try:
         return kind.validate_python(tree)
     except ValidationError as error:

@@ -29,7 +29,7 @@ def document_text(content: dict[str, Any]) -> str:
     return to_json({"format_version": FORMAT_VERSION, **content})
 
 
-def read_document(path: Path, shape: type[T]) -> T:
+def read_document[T](path: Path, shape: type[T]) -> T:
     text = read_text(path)
     if supported_version(path, text) is None:
         raise _damaged(str(path), "it is not a JSON object with a format_version")
@@ -46,7 +46,7 @@ def note_text(content: dict[str, Any]) -> str:
     return document_text({_CHECKSUM: text_sha256(json.dumps(content)), **content})
 
 
-def read_note(path: Path, shape: type[T]) -> T | None:
+def read_note[T](path: Path, shape: type[T]) -> T | None:
     """None if it is missing or damaged, so that the work is done again."""
     try:
         note, content = read_document(path, shape), json.loads(read_text(path))
@@ -68,7 +68,7 @@ def supported_version(path: Path | str, content: str | bytes) -> object:
     try:
         found = json.loads(content)["format_version"]
         newer = found > FORMAT_VERSION
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except ValueError, LookupError, TypeError, RecursionError:
         return None
     if newer:
         raise InputError(
@@ -78,7 +78,7 @@ def supported_version(path: Path | str, content: str | bytes) -> object:
     return found
 
 
-def parse(text: str, shape: TypeAdapter[T], place: str) -> T:
+def parse[T](text: str, shape: TypeAdapter[T], place: str) -> T:
     try:
         return shape.validate_json(text)
     except ValidationError as error:

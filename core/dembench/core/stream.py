@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from dembench.core.errors import InputError, suggestion
 from dembench.core.limits import refuse_long
 from dembench.core.npz import mapped_arrays
 
-Span: TypeAlias = tuple[float, float]  # in seconds; it includes its start and excludes its end
+type Span = tuple[float, float]  # in seconds; it includes its start and excludes its end
 
 MOVED = "If the data folder has moved, name its new place with `dembench relocate RELEASE FOLDER`."
 
@@ -32,10 +32,10 @@ class Stream:
     def __len__(self) -> int:
         return len(self.coordinates)
 
-    def __getitem__(self, rows: slice) -> "Stream":
+    def __getitem__(self, rows: slice) -> Stream:
         return Stream(self.values[rows], self.coordinates[rows], self.valid[rows], self.channels, self.axis)
 
-    def within(self, spans: Sequence[Span]) -> "Stream":
+    def within(self, spans: Sequence[Span]) -> Stream:
         """The same stream, valid only within these spans."""
         return replace(self, valid=self.valid & in_spans(self.coordinates, spans))
 
@@ -69,7 +69,7 @@ class StreamFile:
         return stream[slice(*np.searchsorted(stream.coordinates, self.window))] if self.window else stream
 
 
-Reader: TypeAlias = Callable[[Path, StreamFile, Path | None], Stream]
+type Reader = Callable[[Path, StreamFile, Path | None], Stream]
 
 
 @cache

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,7 +28,7 @@ BLANKS = "".join(filter(str.isspace, map(chr, range(0x3001)))) + "\u200b\u200e\u
 _CELLS_AT_ONCE = 2**18
 _LINE = re.compile(r"\ufeff?(.*\n|.+)")
 
-IsHeader: TypeAlias = Callable[[Sequence[str]], bool]
+type IsHeader = Callable[[Sequence[str]], bool]
 
 
 class Cells(NamedTuple):
@@ -63,7 +63,7 @@ def frame_cells(frame: pd.DataFrame) -> Cells:
     return Cells("row", header, frame.index, [cells.fill_null("") for cells in columns])
 
 
-def _as_text(cells: "pd.Series[Any]") -> "pd.Series[str]":
+def _as_text(cells: pd.Series[Any]) -> pd.Series[str]:
     try:
         return cells.astype("str")
     except UnicodeError:  # bytes that are no text, such as a picture's
@@ -85,7 +85,7 @@ def _unpacking(path: Path, problem: str) -> Iterator[None]:
     """A library meets a damaged file with an error of any kind."""
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception:
         raise InputError(f"{path} is {problem}") from None
@@ -229,7 +229,7 @@ def _records(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
         if line.strip():
             try:
                 record = {_json_text(key): _json_text(cell) for key, cell in decoder.decode(line).items()}
-            except (ValueError, RecursionError, AttributeError):
+            except ValueError, RecursionError, AttributeError:
                 raise InputError(
                     f"{path}, line {number}: this is not a JSON object. Write one on each line."
                 ) from None

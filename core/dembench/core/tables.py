@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,8 +22,8 @@ from dembench.core.table_files import BLANKS, Cells, frame_cells, read_table_fil
 MAX_CELL = 2**17  # characters, as in the csv module
 _ROWS_SHOWN = 5
 
-TableSource: TypeAlias = PathLike | pd.DataFrame
-Synonyms: TypeAlias = Mapping[str, Sequence[str]]
+type TableSource = PathLike | pd.DataFrame
+type Synonyms = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class Table:
     def __contains__(self, column: str) -> bool:
         return column in self.cells.columns
 
-    def refuse(self, bad: "Booleans | pd.Series[bool]", column: str, problem: str, fix: str) -> None:
+    def refuse(self, bad: Booleans | pd.Series[bool], column: str, problem: str, fix: str) -> None:
         """Raise an error that shows the rows where `bad` holds, if there are any."""
         if bad.any():
             found = self.cells[column][np.asarray(bad)]
@@ -49,7 +48,7 @@ class Table:
             rest = f" and {len(found) - _ROWS_SHOWN} more" if len(found) > _ROWS_SHOWN else ""
             raise InputError(f"{self.name}: {column[:60]} {problem} on {rows}{rest}. {fix}")
 
-    def filled(self, column: str, fix: str = "Fill it in or remove the row.") -> "pd.Series[str]":
+    def filled(self, column: str, fix: str = "Fill it in or remove the row.") -> pd.Series[str]:
         self.refuse(self.cells[column] == "", column, "is empty", fix)
         return self.cells[column]
 
@@ -60,12 +59,12 @@ class Table:
         """As `optional`, with "" for a cell that is marked as missing, as by R's NA."""
         return ["" if is_missing(cell) else cell for cell in self.optional(column)]
 
-    def unique(self, column: str) -> "pd.Series[str]":
+    def unique(self, column: str) -> pd.Series[str]:
         cells = self.filled(column)
         self.refuse(cells.duplicated(keep=False), column, "is repeated", f"Give each row its own {column}.")
         return cells
 
-    def categories(self, column: str, key: Callable[[str], str]) -> "pd.Series[str]":
+    def categories(self, column: str, key: Callable[[str], str]) -> pd.Series[str]:
         """A filled column in which spellings with one `key` all become the commonest of them."""
         cells = self.filled(column)
         return cells.map(commonest_spellings(cells.tolist(), key))

@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 from dembench.core.errors import CheckFailed, examples
 from dembench.core.files import text_sha256
 
-Role: TypeAlias = Literal["train", "validation", "test"]
-HeldOut: TypeAlias = Literal["group", "session"]  # by session, people are on both sides by design
+type Role = Literal["train", "validation", "test"]
+type HeldOut = Literal["group", "session"]  # by session, people are on both sides by design
 ROLES: tuple[Role, ...] = ("train", "validation", "test")
 
 
@@ -59,7 +59,7 @@ class Task:
         """The place among `classes` of a recording with this label."""
         return self.classes.index(self.label_map[label])
 
-    def renamed(self, ids: Mapping[str, str]) -> "Task":
+    def renamed(self, ids: Mapping[str, str]) -> Task:
         """The task on just these recordings, each under its new id."""
         used, aside = (
             tuple(sorted(row._replace(id=ids[row.id]) for row in rows if row.id in ids))
@@ -67,7 +67,7 @@ class Task:
         )
         return replace(self, assignments=used, set_aside=aside)
 
-    def using(self, ids: Container[str]) -> "Task":
+    def using(self, ids: Container[str]) -> Task:
         """The task with every other recording set aside. No one moves."""
         rows = sorted(self.assignments + self.set_aside)
         return replace(

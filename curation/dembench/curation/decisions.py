@@ -44,11 +44,11 @@ class Decisions:
         """The pairs of subjects who were found to be different. `subjects` is by recording id."""
         return {frozenset((subjects[a], subjects[b])) for a, b in self.different}
 
-    def within(self, listed: ClipList) -> "Decisions":
+    def within(self, listed: ClipList) -> Decisions:
         named = {key for row in self.rows for key in (row.id, row.other) if key}
         return self.without(named - {clip.id for clip in listed.clips})
 
-    def without(self, ids: Collection[str]) -> "Decisions":
+    def without(self, ids: Collection[str]) -> Decisions:
         return Decisions(tuple(row for row in self.rows if row.id not in ids and row.other not in ids))
 
 

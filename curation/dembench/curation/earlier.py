@@ -25,7 +25,7 @@ class Earlier:
     fresh: bool
 
     @classmethod
-    def read(cls, folders: Sequence[Path], *, fresh: bool) -> "Earlier":
+    def read(cls, folders: Sequence[Path], *, fresh: bool) -> Earlier:
         placed: dict[str, Role] = {}
         for manifest in () if fresh else (folder / MANIFEST for folder in folders):
             if manifest.is_file():

@@ -21,7 +21,7 @@ class Local:
     beside: str | None = None  # the clip list's path from the release, for when both are moved or copied
 
     @classmethod
-    def read(cls, root: Path) -> "Local":
+    def read(cls, root: Path) -> Local:
         local = read_note(root / _FILE, cls) or cls()
         if local.beside and (near := (root / local.beside).resolve()).is_file():
             return replace(local, clip_list=str(near))

@@ -35,7 +35,7 @@ class Plan:
     face_model: FaceModel | None = None
     face_note: str = ""  # why there is none
 
-    def without_withdrawn(self, contents: Mapping[str, str]) -> "Plan":
+    def without_withdrawn(self, contents: Mapping[str, str]) -> Plan:
         """`contents` are the hashes of the videos that are known by now, by id."""
         if not self.withdrawn:
             return self

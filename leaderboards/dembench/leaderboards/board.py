@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from pydantic import Field
 
@@ -20,7 +20,7 @@ from dembench.leaderboards.settings import BoardSettings
 BOARD, ENTRIES = "board.json", "entries"
 # Of a task, a stream or a submitted file. It is one part of a path, and never a hidden one.
 PLAIN_NAME = r"^[A-Za-z0-9_][A-Za-z0-9_.+-]{0,99}$"
-PlainName: TypeAlias = Annotated[str, Field(pattern=PLAIN_NAME)]
+type PlainName = Annotated[str, Field(pattern=PLAIN_NAME)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +62,7 @@ class Board:
     notes: tuple[str, ...] = field(default=(), compare=False)  # from making it
 
     @classmethod
-    def open(cls, folder: PathLike) -> "Board":
+    def open(cls, folder: PathLike) -> Board:
         root = Path(folder)
         finish_commit(root)
         if not (root / BOARD).is_file():

@@ -57,7 +57,7 @@ def _rows(path: Path) -> Iterator[tuple[bool, Pixels, int]]:
                 picture = np.array(row["pixels"].split(), np.uint8).reshape(_SIDE, _SIDE)
                 label = range(len(EMOTIONS)).index(int(row["emotion"]))
                 yield _IS_TRAINING[row.get("usage", "training").strip().casefold()], picture, label
-        except (csv.Error, ValueError, OverflowError, KeyError):
+        except csv.Error, ValueError, OverflowError, KeyError:
             raise InputError(
                 f"{path}, line {lines.line_num}: expected an emotion from 0 to {len(EMOTIONS) - 1}, "
                 f"{_SIDE**2} pixels from 0 to 255, and Training, PublicTest or PrivateTest. Get a new copy."
@@ -78,7 +78,7 @@ def _grey(file: Path) -> Pixels:
         with warnings.catch_warnings(action="ignore"), Image.open(file, formats=("JPEG", "PNG")) as picture:
             refuse_over(file, picture.width * picture.height, MAX_PIXELS, "pixels", "Make it smaller.")
             return np.array(picture.convert("L"))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+    except OSError, ValueError, SyntaxError, Image.DecompressionBombError:
         raise InputError(
             f"{file} is damaged, too large or not a picture. Delete it, or get a new copy."
         ) from None

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import Field
@@ -30,8 +30,8 @@ from dembench.core.arrays import Integers
 from dembench.core.errors import InputError, examples
 from dembench.core.model import Case
 
-Size: TypeAlias = Annotated[int, Field(ge=1, le=4096)]
-ByBranch: TypeAlias = tuple[Size, Size, Size]  # video, ComParE, DeepSpectrum
+type Size = Annotated[int, Field(ge=1, le=4096)]
+type ByBranch = tuple[Size, Size, Size]  # video, ComParE, DeepSpectrum
 
 
 @dataclass(kw_only=True)

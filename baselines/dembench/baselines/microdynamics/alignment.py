@@ -3,7 +3,7 @@
 Each method takes the two sets to have similar class shares, because it matches their means.
 """
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
@@ -12,7 +12,7 @@ from sklearn.covariance import ledoit_wolf
 
 from dembench.core.arrays import Floats
 
-Alignment: TypeAlias = Literal["none", "coral", "procrustes", "ot"]
+type Alignment = Literal["none", "coral", "procrustes", "ot"]
 
 FEWEST_RECORDINGS = 10  # in a target; the mean of fewer says more of their classes than of their source
 _ENTROPY = 0.05  # of the mean cost

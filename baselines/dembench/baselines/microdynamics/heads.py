@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -26,8 +26,8 @@ from dembench.baselines.microdynamics.composition import summarise
 from dembench.core.arrays import Floats
 from dembench.core.errors import InputError
 
-_Trees: TypeAlias = Annotated[int, Field(ge=1, le=100_000)]
-_Positive: TypeAlias = Annotated[float, Field(gt=0)]
+type _Trees = Annotated[int, Field(ge=1, le=100_000)]
+type _Positive = Annotated[float, Field(gt=0)]
 
 
 @dataclass(kw_only=True)

@@ -6,7 +6,7 @@ most 1 for each channel, which draws its share towards the usual one, and the te
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -19,7 +19,7 @@ from dembench.baselines.microdynamics.base import MixBaseline
 from dembench.baselines.microdynamics.composition import closed, pivot_basis
 from dembench.core.arrays import Floats, Integers
 
-_Weight: TypeAlias = Annotated[float, Field(ge=0, le=1e6)]
+type _Weight = Annotated[float, Field(ge=0, le=1e6)]
 _MOST_STEPS = 300
 
 

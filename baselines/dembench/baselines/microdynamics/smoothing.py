@@ -1,7 +1,7 @@
 """Filters on the fixed grid, with their lengths in seconds."""
 
 from functools import cache
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from scipy import ndimage
@@ -9,7 +9,7 @@ from scipy.signal import lfilter, savgol_coeffs
 
 from dembench.core.arrays import Floats
 
-Smoothing: TypeAlias = Literal["both", "savgol", "ema"]
+type Smoothing = Literal["both", "savgol", "ema"]
 
 GRID_HZ = 30
 _EMA_SHARE = 1 / 6  # its time constant, of the Savitzky-Golay filter's length

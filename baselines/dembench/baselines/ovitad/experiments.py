@@ -1,7 +1,7 @@
 """`paper ovitad`: the paper's tables and figures, and what a leaky split would add to them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias, cast
+from typing import Any, Literal, cast
 
 import numpy as np
 import torch
@@ -27,7 +27,7 @@ from dembench.core.files import PathLike
 from dembench.core.release import Release
 from dembench.core.settings import Settings, check_settings, dotted, refuse_unknown
 
-Name: TypeAlias = Literal["ovitad", "vit", "vit-224-8", "deepvit", "cait", "resnet50"]
+type Name = Literal["ovitad", "vit", "vit-224-8", "deepvit", "cait", "resnet50"]
 
 _WITH_PLAIN_ATTENTION = "ovitad", "vit", "vit-224-8"
 _SHOWN_SLICES = 7

@@ -7,7 +7,7 @@ import shutil
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -26,7 +26,7 @@ from dembench.core.cache import Arrays, cache_file, cached
 from dembench.core.folders import WORK_FOLDER
 from dembench.core.task import ROLES
 
-Unit: TypeAlias = Literal["person", "scan", "slice"]
+type Unit = Literal["person", "scan", "slice"]
 _TRAIN, _TEST = ROLES.index("train"), ROLES.index("test")
 
 

@@ -1,7 +1,7 @@
 """The paper's six models. Their defaults are its sizes."""
 
 from dataclasses import dataclass
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from pydantic import Field
 from torch import nn
@@ -12,9 +12,9 @@ from dembench.baselines.ovitad.slice_model import Resize, SliceModel
 from dembench.baselines.ovitad.slices import Modality
 from dembench.core.errors import InputError
 
-Side: TypeAlias = Annotated[int, Field(ge=2, le=512)]  # in pixels
-Few: TypeAlias = Annotated[int, Field(ge=1, le=48)]
-Width: TypeAlias = Annotated[int, Field(ge=2, le=8192)]
+type Side = Annotated[int, Field(ge=2, le=512)]  # in pixels
+type Few = Annotated[int, Field(ge=1, le=48)]
+type Width = Annotated[int, Field(ge=2, le=8192)]
 
 _NEAREST_SIZES: dict[Modality, int] = {"T1": 112, "fMRI": 56}
 _MOST_PATCHES = 1024

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, cast
+from typing import Literal, cast
 
 import numpy as np
 from sklearn.metrics import confusion_matrix
@@ -13,9 +13,9 @@ from dembench.core.arrays import Floats, Integers
 from dembench.core.model import Case
 from dembench.core.task import Role
 
-Level: TypeAlias = Literal["slice", "subject"]
+type Level = Literal["slice", "subject"]
 LEVELS: tuple[Level, ...] = ("slice", "subject")
-Confusions: TypeAlias = dict[Level, Integers]  # rows are the true classes
+type Confusions = dict[Level, Integers]  # rows are the true classes
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import tempfile
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ from dembench.core.errors import DembenchError, InputError
 from dembench.core.model import Case
 from dembench.core.stream import Stream
 
-Modality: TypeAlias = Literal["T1", "fMRI"]
+type Modality = Literal["T1", "fMRI"]
 
 DROPPED_AT_THE_TOP = 10
 # By shape (z, y, x), number of axes, and millimetres between slices.

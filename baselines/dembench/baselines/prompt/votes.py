@@ -18,7 +18,7 @@ class Votes:
     thresholds: Floats  # its fold's
 
     @classmethod
-    def of(cls, trial: Trial, *, by_subject: bool) -> "Votes":
+    def of(cls, trial: Trial, *, by_subject: bool) -> Votes:
         """The paper pools all of a subject's segments. One whose diagnosis changed counts once for each."""
         task, kept = trial.task, trial.study.release.kept
         counts: dict[tuple[int, str, bool], Floats] = defaultdict(lambda: np.zeros(2))

@@ -1,7 +1,7 @@
 """The five sequence baselines and their settings. docs/training.md gives the choices made."""
 
 from dataclasses import dataclass
-from typing import Annotated, TypeAlias
+from typing import Annotated
 
 from pydantic import Field
 from torch import nn
@@ -14,9 +14,9 @@ from dembench.baselines.sequences.transformers import InvertedNetwork, PatchNetw
 from dembench.baselines.training.model import Count, Rate
 from dembench.core.errors import InputError
 
-Few: TypeAlias = Annotated[int, Field(ge=1, le=32)]
-Width: TypeAlias = Annotated[int, Field(ge=1, le=2048)]
-Dropout: TypeAlias = Annotated[float, Field(ge=0, lt=1)]
+type Few = Annotated[int, Field(ge=1, le=32)]
+type Width = Annotated[int, Field(ge=1, le=2048)]
+type Dropout = Annotated[float, Field(ge=0, lt=1)]
 
 
 @dataclass(kw_only=True)

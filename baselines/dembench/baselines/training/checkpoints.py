@@ -58,7 +58,7 @@ class State:
             with safetensors.safe_open(path, "pt") as file:
                 metadata = file.metadata() or {}
                 tensors = {key: file.get_tensor(key).clone() for key in file.offset_keys()}  # off the file
-        except (OSError, safetensors.SafetensorError):
+        except OSError, safetensors.SafetensorError:
             return
         if metadata.get("crc32") != _checksum(metadata.get("place", ""), tensors):
             return

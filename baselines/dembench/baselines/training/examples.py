@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,9 +13,9 @@ from dembench.core.arrays import Integers
 
 # One array for each argument of the network's `forward`, with a row for each example. The types are kept, so
 # pictures can travel as bytes and be scaled by the network.
-Inputs: TypeAlias = NDArray[Any] | tuple[NDArray[Any], ...]
+type Inputs = NDArray[Any] | tuple[NDArray[Any], ...]
 # It is given ascending example numbers. It runs in a thread of its own, and must draw no random numbers.
-Fetch: TypeAlias = Callable[[Integers], Inputs]
+type Fetch = Callable[[Integers], Inputs]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.owners)
 
-    def labelled(self, case_labels: Integers) -> "LabelledExamples":
+    def labelled(self, case_labels: Integers) -> LabelledExamples:
         return LabelledExamples(self.fetch, case_labels[self.owners])
 
 
@@ -40,7 +40,7 @@ class LabelledExamples:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, rows: Integers) -> "LabelledExamples":
+    def take(self, rows: Integers) -> LabelledExamples:
         """`rows` must ascend."""
         return LabelledExamples(lambda chosen: self.fetch(rows[chosen]), self.labels[rows])
 

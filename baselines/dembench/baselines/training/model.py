@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import safetensors.torch
 from pydantic import Field
@@ -22,9 +22,9 @@ from dembench.core.arrays import Floats, Integers
 from dembench.core.model import LabelledCases
 
 # A subclass that changes a default repeats the annotation, and with it the limits.
-Count: TypeAlias = Annotated[int, Field(ge=1)]
-Patience: TypeAlias = Annotated[int, Field(ge=0)]
-Rate: TypeAlias = Annotated[float, Field(gt=0, le=10)]
+type Count = Annotated[int, Field(ge=1)]
+type Patience = Annotated[int, Field(ge=0)]
+type Rate = Annotated[float, Field(gt=0, le=10)]
 
 
 @dataclass(kw_only=True)

@@ -42,7 +42,7 @@ class Scorer:
     synthetic: bool
 
     @classmethod
-    def of(cls, run: PathLike, fold: int) -> "Scorer":
+    def of(cls, run: PathLike, fold: int) -> Scorer:
         if not (Path(run) / PROVENANCE).is_file():
             raise InputError(f"{run} is not a run: it has no {PROVENANCE}. Make one with `dembench run`.")
         record, model = read_document(Path(run) / PROVENANCE, _Record), load_model(run, fold)

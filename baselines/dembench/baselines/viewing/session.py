@@ -96,6 +96,6 @@ def _picture(jpeg: bytes, time: str) -> Picture:
         (frame,) = decoder.decode(av.Packet(jpeg))
         if abs(float(time)) < _LATEST_SECONDS:
             return Picture(float(time), View.of(frame, 1), frame)
-    except (av.FFmpegError, ValueError):
+    except av.FFmpegError, ValueError:
         pass
     raise InputError(f"A frame must be a JPEG of up to {MAX_PIXELS:,} pixels, with its time in seconds.")

@@ -65,7 +65,7 @@ class Ridge:
     solver: Floats  # (features, rows)
 
     @classmethod
-    def of(cls, features: Floats, weights: Floats) -> "Ridge":
+    def of(cls, features: Floats, weights: Floats) -> Ridge:
         centre = weights @ features / weights.sum()
         centred = features - centre
         weighted = centred.T * weights

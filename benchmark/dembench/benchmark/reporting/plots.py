@@ -45,7 +45,7 @@ class Plot:
             yield share * SIDE, f"{x:.3g}", f"{round(y, 9) + 0:.3g}"
 
 
-def sections(report: "Report") -> dict[str, list[Plot]]:
+def sections(report: Report) -> dict[str, list[Plot]]:
     return {
         "curves": list(_curves(report)),
         "scores": list(_scores(report)) if report.positive else [],
@@ -61,7 +61,7 @@ def _band(rows: Floats) -> Series:
     return Series("band", np.concatenate([rows[:, [0, 1]], rows[::-1][:, [0, 2]]]))
 
 
-def _curves(report: "Report") -> Iterator[Plot]:
+def _curves(report: Report) -> Iterator[Plot]:
     rest = "with its pointwise 95% band. The dashed line is chance."
     for each in report.curves:
         series = [_band(each.roc_band), _guide((0, 0), (1, 1)), Series("line", each.roc)]
@@ -78,7 +78,7 @@ def _curves(report: "Report") -> Iterator[Plot]:
         )
 
 
-def _scores(report: "Report") -> Iterator[Plot]:
+def _scores(report: Report) -> Iterator[Plot]:
     sample, threshold = report.evaluation.sample, report.evaluation.threshold
     spread, title = (
         Sweep.of(sample),

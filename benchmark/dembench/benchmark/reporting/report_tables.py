@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from dembench.benchmark.reporting.report import Report
 
 
-def sections(report: "Report") -> dict[str, list[Table]]:
+def sections(report: Report) -> dict[str, list[Table]]:
     settings = report.evaluation.settings
     rows = [
         (metric_title(name, settings), f"{e.value:.3f}", f"{e.low:.3f} to {e.high:.3f}")
@@ -40,7 +40,7 @@ def metric_title(name: str, settings: ScoreSettings) -> str:
     return TITLES[name] + " (lower is better)" * (name in LOWER_IS_BETTER)
 
 
-def _results(report: "Report") -> Iterator[Table]:
+def _results(report: Report) -> Iterator[Table]:
     if report.references:
         names = [
             name for name in HEADLINE if name in ("auroc", "brier", "accuracy") and name in report.metrics
@@ -90,7 +90,7 @@ def _calibration(found: Calibration) -> Table:
     return Table("Calibration", ("Measure", "Value", "If perfectly calibrated"), rows)
 
 
-def _fairness(attribute: str, found: Breakdown, report: "Report") -> Iterator[Table]:
+def _fairness(attribute: str, found: Breakdown, report: Report) -> Iterator[Table]:
     names = [name for name in GAPS if name in found.gaps]
     rows = [
         (

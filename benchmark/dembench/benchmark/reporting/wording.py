@@ -24,7 +24,7 @@ def _percent(share: float) -> str:
     return "under 1%" if 0 < share < 0.01 else "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def summary(report: "Report") -> Iterator[str]:
+def summary(report: Report) -> Iterator[str]:
     auroc = report.metrics["auroc"]
     what = (
         f"for {report.positive} against {report.classes[0].name}"
@@ -59,7 +59,7 @@ def summary(report: "Report") -> Iterator[str]:
         yield from _gaps(report)
 
 
-def _in_use(report: "Report") -> Iterator[str]:
+def _in_use(report: Report) -> Iterator[str]:
     metrics, settings = report.metrics, report.evaluation.settings
     if report.positive and "sensitivity" in metrics:
         found, flagged = metrics["sensitivity"].value, 1 - metrics["specificity"].value
@@ -82,7 +82,7 @@ def _in_use(report: "Report") -> Iterator[str]:
         )
 
 
-def _gaps(report: "Report") -> Iterator[str]:
+def _gaps(report: Report) -> Iterator[str]:
     """The largest clear gap of each attribute, and of their intersections where no attribute has one."""
     clearest = {}
     for attribute, each in report.fairness.items():
@@ -102,7 +102,7 @@ def _gaps(report: "Report") -> Iterator[str]:
         yield "No gap between groups is beyond chance, but see how wide their intervals are."
 
 
-def notes(report: "Report") -> Iterator[str]:
+def notes(report: Report) -> Iterator[str]:
     found = report.evaluation
     if few := [count for count in report.classes if count.units < _FEW_UNITS]:
         rests = examples(
@@ -158,7 +158,7 @@ def scoring_method(found: Evaluation) -> Iterator[str]:
     yield interval_method(found)
 
 
-def method(report: "Report") -> Iterator[str]:
+def method(report: Report) -> Iterator[str]:
     found, units = report.evaluation, f"{report.resampled}s"
     yield (
         f"Predictions for {report.recordings} recordings of {report.subjects} subjects were scored with "

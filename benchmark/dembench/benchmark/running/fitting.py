@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
-from typing import TypeAlias
 
 from threadpoolctl import threadpool_limits
 
@@ -18,7 +17,7 @@ from dembench.core.release import Release
 from dembench.core.task import Task
 from dembench.core.worker import CannotSend
 
-Numbered: TypeAlias = tuple[int, Fold]
+type Numbered = tuple[int, Fold]
 
 # Workers take seconds to import a model. They start once folds have taken this long, with twice that to go.
 _SECONDS_WORTH_WORKERS = 3

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from dembench.core.predictions import Predictions
 from dembench.core.release import Release
 from dembench.core.task import ROLES, Role, Task, refuse_leakage
 
-Fold: TypeAlias = dict[Role, list[str]]
+type Fold = dict[Role, list[str]]
 
 
 @dataclass(frozen=True, eq=False)

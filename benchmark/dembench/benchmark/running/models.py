@@ -39,7 +39,7 @@ class Recipe:
     code: str | None  # SHA-256 of the file that defines the class
     takes: tuple[str, ...] = ()  # of `jobs`, `progress` and `workspace`
 
-    def given(self, **offered: object) -> "Recipe":
+    def given(self, **offered: object) -> Recipe:
         """The same, with those of `jobs`, `progress` and `workspace` that the model takes."""
         return replace(self, make=partial(self.make, **{k: v for k, v in offered.items() if k in self.takes}))
 
@@ -132,7 +132,7 @@ def _values(name: str, kind: type, given: Mapping[str, Any], seed: int) -> dict[
 def _source_hash(kind: type) -> str | None:
     try:
         return sha256(Path(inspect.getfile(kind)))
-    except (OSError, TypeError):  # it was defined in a notebook
+    except OSError, TypeError:  # it was defined in a notebook
         return None
 
 

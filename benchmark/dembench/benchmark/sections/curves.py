@@ -24,7 +24,7 @@ class Curves:
     precision_band: Floats
 
     @classmethod
-    def of(cls, name: str, sample: Sample, at: int, draws: Draws) -> "Curves":
+    def of(cls, name: str, sample: Sample, at: int, draws: Draws) -> Curves:
         positive, level = sample.truth == at, np.unique(-sample.scores[:, at], return_inverse=True)[1]
 
         def totals(weights: np.ndarray) -> tuple[Floats, Floats]:
@@ -78,7 +78,7 @@ class Sweep:
     rates: dict[str, Floats]  # by metric, at each threshold
 
     @classmethod
-    def of(cls, sample: Sample) -> "Sweep":
+    def of(cls, sample: Sample) -> Sweep:
         scores = sample.scores[:, 1]
         low, high = (0, 1) if sample.are_probabilities else (scores.min(), scores.max())
         pad = max(1, abs(low)) / 2 if high - low <= 1e-9 * abs(low) else 0

@@ -84,7 +84,7 @@ class _Evidence:
     has_uniform_class: bool
 
     @classmethod
-    def of(cls, sample: Sample) -> "_Evidence":
+    def of(cls, sample: Sample) -> _Evidence:
         weakest = 1 if sample.class_count == 2 else sample.held.sum(axis=0).argmin()
         cases, controls = (
             sample.count_units(rows) for rows in (sample.truth == weakest, sample.truth != weakest)

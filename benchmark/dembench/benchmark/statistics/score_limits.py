@@ -17,7 +17,7 @@ class Spread:
     quantile: float  # of Student's t, at Satterthwaite's degrees of freedom
 
     @classmethod
-    def of(cls, draws: Floats, influences: Sequence[Floats], sizes: Sequence[int]) -> "Spread":
+    def of(cls, draws: Floats, influences: Sequence[Floats], sizes: Sequence[int]) -> Spread:
         shares, freedom = np.array([(pulls**2).sum() for pulls in influences]), np.array(sizes) - 1
         if shares.sum() < _ROUNDING**2:
             return cls(float(draws.var()), float(ndtri(0.975)))

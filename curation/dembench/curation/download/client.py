@@ -128,7 +128,7 @@ class Client(YoutubeDL):  # type: ignore[misc]
                 pieces[0].replace(target)
             else:
                 merge(pieces[0], pieces[1], target)
-        except (VideoError, av.FFmpegError):  # a full disk is neither, so then the pieces stay
+        except VideoError, av.FFmpegError:  # a full disk is neither, so then the pieces stay
             _remove(pieces)
             raise LinkFailed(Failure("temporary", "its picture or sound arrived damaged")) from None
         _remove(pieces)

@@ -1,9 +1,9 @@
 """Why a link gave no video, and whether asking again can help."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Code: TypeAlias = Literal["gone", "private", "blocked", "temporary", "not_one_video", "too_large"]
+type Code = Literal["gone", "private", "blocked", "temporary", "not_one_video", "too_large"]
 
 RETRIED_BY_A_RERUN = ("blocked", "temporary")
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -22,7 +21,7 @@ class Likenesses:
     limit: float
 
 
-Recogniser: TypeAlias = Callable[[Sequence[Span]], Likenesses]
+type Recogniser = Callable[[Sequence[Span]], Likenesses]
 
 
 def by_looks(inspection: Inspection, spans: Sequence[Span], limit: float) -> Likenesses:

@@ -24,7 +24,7 @@ class Portrait:
     points: Floats  # the landmarks' x and y in it
 
     @classmethod
-    def of(cls, picture: Picture, landmarks: Floats) -> "Portrait":
+    def of(cls, picture: Picture, landmarks: Floats) -> Portrait:
         across, down, deep = (landmarks[263] - landmarks[33]).tolist()
         x, y = landmarks[[33, 263, 61, 291], :2].mean(axis=0).tolist()
         side = SIDE / EYE_PIXELS * max(1, math.hypot(across, down, deep))

@@ -98,7 +98,7 @@ def _download(path: Path, failed: Path) -> bool:
 def _load(model: FaceModel) -> Callable[[Pixels, Floats], Floats]:
     try:
         return _dlib(model.path) if model.is_dlib else _sface(model.path)
-    except (cv2.error, RuntimeError, UnicodeDecodeError):
+    except cv2.error, RuntimeError, UnicodeDecodeError:
         raise InputError(f"{model.path} cannot be loaded as a face model. Download it again.") from None
 
 

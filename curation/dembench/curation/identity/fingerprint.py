@@ -39,7 +39,7 @@ class Fingerprint:
         return not moving.size or float(np.sqrt((moving**2).mean())) < _STILL * _STEPS_PER_UNIT
 
     @classmethod
-    def of(cls, inspection: Inspection, others: Sequence[Span]) -> "Fingerprint | None":
+    def of(cls, inspection: Inspection, others: Sequence[Span]) -> Fingerprint | None:
         """None if there is no face. `others` are the spans that may show someone else."""
         frames = inspection.frames
         own = frames["valid"] & np.isfinite(frames["yaw"]) & ~in_spans(frames["time"], others)

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
 
 from dembench.core.files import sha256
 from dembench.core.release import Recording
@@ -37,7 +36,7 @@ class Account:
         return table
 
 
-Designer: TypeAlias = Callable[[Sequence[Recording], Mapping[str, Role]], Design]
+type Designer = Callable[[Sequence[Recording], Mapping[str, Role]], Design]
 
 
 @dataclass(frozen=True)

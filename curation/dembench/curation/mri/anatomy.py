@@ -36,6 +36,6 @@ def anatomy_of(case: Case) -> Anatomy:
 
 
 def _segmented(scan: Volume) -> Arrays:
-    from dembench.curation.mri.segmenting import segment  # torch and ANTs, which a cached T1 does not need
+    from dembench.curation.mri.segmenting import segment  # torch, which a cached T1 does not need
 
     return segment(scan)

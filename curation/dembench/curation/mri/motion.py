@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import niimath
 import numpy as np
 from nibabel.affines import from_matvec
 from nibabel.nifti1 import Nifti1Image
@@ -11,6 +10,7 @@ from scipy.spatial.transform import Rotation
 from dembench.core.arrays import Floats
 from dembench.curation.mri.nifti import image_of
 from dembench.curation.mri.programs import run_program
+from dembench.curation.mri.tools import niimath
 from dembench.curation.mri.volumes import Volume
 
 _HEAD_RADIUS_MM = 50  # turns angles into distances (Power et al. 2012)
@@ -46,7 +46,7 @@ def correct_motion(run: Volume) -> tuple[Volume, Motion]:
     upright = from_matvec(np.diag(grid.spacing), -grid.spacing * (np.array(grid.shape) - 1) / 2)
     image_of(Volume(run.values, upright)).to_filename("moving.nii")
     middle = run.values.shape[3] // 2
-    run_program(niimath.bin, "moving.nii", "-moco", "-ref", middle, "-1Dfile", "motion.1D", "still.nii")
+    run_program(niimath(), "moving.nii", "-moco", "-ref", middle, "-1Dfile", "motion.1D", "still.nii")
     # The file has the correction, which undoes the motion, in AFNI's axes: left, back and top.
     roll, pitch, yaw, top, left, back = np.loadtxt("motion.1D").T
     turns = np.column_stack([pitch, yaw, -roll])

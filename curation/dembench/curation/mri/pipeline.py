@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from dembench.core.errors import InputError
 from dembench.core.extras import needing_extras
@@ -23,7 +23,7 @@ from dembench.curation.mri.workers import Workers
 from dembench.curation.reasons import Refusal
 from dembench.curation.releasing.writing import RELEASE_NAMES
 
-Outcomes: TypeAlias = dict[str, Path | Refusal]  # by recording
+type Outcomes = dict[str, Path | Refusal]  # by recording
 
 _MISSING = Refusal("scan_unreadable", "Its file is missing from the data folder. Restore it.")
 _NO_T1 = Refusal(

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dembench.curation.mri.faults import ScanFault
 
-_MOST_SECONDS = 1800
+MOST_SECONDS = 1800
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def run_program(program: str, *arguments: object, code: str = "scan_failed") -> 
         encoding="utf-8",
         errors="replace",
         env=os.environ | {"FSLOUTPUTTYPE": "NIFTI", "OMP_NUM_THREADS": "1"},
-        timeout=_MOST_SECONDS,
+        timeout=MOST_SECONDS,
     )
     if done.returncode:
         said = [line for line in done.stdout.splitlines() if line.startswith("Error")] or ["no reason given"]

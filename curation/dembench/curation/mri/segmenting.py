@@ -3,7 +3,6 @@
 from functools import cache
 from typing import Any
 
-import niimath
 import numpy as np
 from deepbet import BrainExtraction
 from nibabel.nifti1 import Nifti1Image
@@ -15,6 +14,7 @@ from dembench.curation.mri.faults import ScanFault
 from dembench.curation.mri.nifti import image_of
 from dembench.curation.mri.programs import run_program
 from dembench.curation.mri.registration import align, tissue_shares
+from dembench.curation.mri.tools import niimath
 from dembench.curation.mri.volumes import STRUCTURAL, Grid, Volume, correlation
 
 _FINEST_MM = 1.0  # finer scans are segmented at this size, which bounds the time
@@ -65,7 +65,7 @@ def _brain_mask(head: Volume) -> Volume:
     extractor = _extractor()
     try:
         mask = head.holding(np.asarray(extractor.run(image_of(head))[1].dataobj, np.uint8))
-    except (AssertionError, ValueError):  # its two ways of finding nothing
+    except AssertionError, ValueError:  # its two ways of finding nothing
         mask = head.holding(np.zeros(head.grid.shape, np.uint8))
     if mask.total_ml < _LEAST_ML:
         raise ScanFault("no_brain", "No brain was found. Check that this is a T1 of a whole head.")
@@ -78,7 +78,7 @@ def _unbiased(head: Volume, mask: Volume) -> Volume:
     image_of(mask).to_filename("mask.nii")
     shrink = max(1, round(4 / head.grid.spacing.mean()))
     run_program(
-        niimath.bin,
+        niimath(),
         "head.nii",
         "-n4",
         "-mask",

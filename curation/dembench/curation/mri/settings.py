@@ -1,13 +1,13 @@
 """The settings of `preprocess`. docs/mri.md explains each."""
 
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
 from dembench.core.settings import Settings
 from dembench.curation.settings import Amount, Share
 
-SliceOrder: TypeAlias = Literal["ascending", "descending", "odd-first", "even-first"]
+type SliceOrder = Literal["ascending", "descending", "odd-first", "even-first"]
 
 
 class TemplateSettings(Settings):

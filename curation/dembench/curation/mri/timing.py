@@ -120,7 +120,7 @@ def _sidecar(path: Path) -> _Sidecar:
         for file in sidecar_files(path):
             fields |= json.loads(file.read_bytes())
         return _Sidecar.model_validate(fields)
-    except (OSError, ValueError, TypeError, ValidationError):
+    except OSError, ValueError, TypeError, ValidationError:
         raise ScanFault(
             "doubtful_timing", "Its JSON sidecar is damaged, or its timing is not numbers. Repair the file."
         ) from None

@@ -18,13 +18,13 @@ class Grid:
     affine: Floats  # voxel indices to millimetres
 
     @classmethod
-    def regular(cls, shape: tuple[int, ...], voxel_mm: float, origin: Floats) -> "Grid":
+    def regular(cls, shape: tuple[int, ...], voxel_mm: float, origin: Floats) -> Grid:
         affine = np.diag([voxel_mm, voxel_mm, voxel_mm, 1.0])
         affine[:3, 3] = origin
         return cls(shape, affine)
 
     @classmethod
-    def around(cls, points: Floats, voxel_mm: float, margin_mm: float) -> "Grid":
+    def around(cls, points: Floats, voxel_mm: float, margin_mm: float) -> Grid:
         low, high = points.min(axis=0) - margin_mm, points.max(axis=0) + margin_mm
         return cls.regular(tuple(int(size) + 1 for size in (high - low) // voxel_mm), voxel_mm, low)
 
@@ -60,14 +60,14 @@ class Volume:
         """The volume of a mask, or of a map of tissue shares."""
         return float(self.values.sum(dtype=np.float64)) * self.grid.voxel_ml
 
-    def holding(self, values: Pixels) -> "Volume":
+    def holding(self, values: Pixels) -> Volume:
         return Volume(values, self.affine)
 
-    def smoothed(self, sigma_mm: float) -> "Volume":
+    def smoothed(self, sigma_mm: float) -> Volume:
         sigmas = list(sigma_mm / self.grid.spacing)
         return self.holding(ndimage.gaussian_filter(self.values, sigmas, output=np.float32, axes=(0, 1, 2)))
 
-    def sampled(self, grid: Grid, to_own: Floats = SAME_SPACE) -> "Volume":
+    def sampled(self, grid: Grid, to_own: Floats = SAME_SPACE) -> Volume:
         """Interpolate linearly onto a grid, whose space `to_own` maps to this one's. Outside is zero."""
         indices = np.linalg.inv(self.affine) @ to_own @ grid.affine
         values = ndimage.affine_transform(
@@ -75,12 +75,12 @@ class Volume:
         )
         return Volume(values, grid.affine)
 
-    def averaged(self, grid: Grid, to_own: Floats = SAME_SPACE) -> "Volume":
+    def averaged(self, grid: Grid, to_own: Floats = SAME_SPACE) -> Volume:
         """Like `sampled`, after blurring away the detail that a coarser grid would alias."""
         excess = max(grid.spacing.min() ** 2 - self.grid.spacing.min() ** 2, 0)
         return self.smoothed(np.sqrt(excess) / FWHM_PER_SIGMA).sampled(grid, to_own)
 
-    def cropped(self, box: tuple[slice, ...]) -> "Volume":
+    def cropped(self, box: tuple[slice, ...]) -> Volume:
         affine = self.affine.copy()
         affine[:3, 3] = apply_affine(self.affine, [side.start for side in box])
         return Volume(self.values[box], affine)

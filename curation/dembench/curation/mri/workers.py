@@ -43,7 +43,7 @@ class Workers:
             shutil.rmtree(self.root / SCRATCH, ignore_errors=True)  # what killed workers left
 
 
-def _guarded(step: Callable[[Item], Result], folder: Path, item: Item) -> Result | Refusal:
+def _guarded[Item, Result](step: Callable[[Item], Result], folder: Path, item: Item) -> Result | Refusal:
     try:
         with scratch(folder):
             try:
@@ -53,7 +53,7 @@ def _guarded(step: Callable[[Item], Result], folder: Path, item: Item) -> Result
                 raise
     except ScanFault as fault:
         return Refusal(fault.code, str(fault))
-    except (ImportError, OSError, InputError):  # a missing extra or a full disk is not this scan's fault
+    except ImportError, OSError, InputError:  # a missing extra or a full disk is not this scan's fault
         raise
-    except Exception as error:  # ANTs raises Exception itself
+    except Exception as error:
         return Refusal("scan_failed", f"Preprocessing failed with {type(error).__name__}: {error}")

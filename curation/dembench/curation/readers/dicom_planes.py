@@ -76,7 +76,7 @@ def pixels_of(planes: list[Plane]) -> Iterator[Pixels]:
         dataset = pydicom.dcmread(file)
         try:
             stored = dataset.pixel_array.reshape(-1, rows, tiles, columns)
-        except (RuntimeError, NotImplementedError):
+        except RuntimeError, NotImplementedError:
             raise InputError(
                 f"{path} is stored as {dataset.file_meta.TransferSyntaxUID.name}, which pydicom could not "
                 "decode. Convert the series to NIfTI with dcm2niix."
@@ -177,7 +177,7 @@ def _reading(path: Path) -> Iterator[_ShortReads]:
             _ShortReads(path) as file,
         ):  # scanners bend the standard
             yield file
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:
         reason = str(error)[:300]

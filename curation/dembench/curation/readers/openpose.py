@@ -90,7 +90,7 @@ def _people(path: Path, model: str) -> Floats:
             )
         people = [numbers for numbers in people if len(numbers)]
         poses = np.array(people, float).reshape(len(people), joints, 3)
-    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
+    except ValueError, KeyError, TypeError, OverflowError, RecursionError:
         raise InputError(f"{path} is damaged or not OpenPose's JSON. Restore it, or delete it.") from None
     found = (poses[..., 2] > 0) & (np.abs(poses) < _FARTHEST_PIXEL).all(axis=2)
     poses[~found] = np.nan

@@ -63,7 +63,7 @@ class PlainBlock:
         try:
             cells = compute.ascii_trim_whitespace(compute.split_pattern(pieces, self._separator).values)
             numbers: Any = np.from_dlpack(cells.cast(pyarrow.float64()))
-        except (pyarrow.ArrowInvalid, UnicodeDecodeError):  # the second, when its message quotes the cell
+        except pyarrow.ArrowInvalid, UnicodeDecodeError:  # the second, when its message quotes the cell
             raise Irregular from None
         return np.asarray(numbers.reshape(len(rows), -1)[:, np.searchsorted(sorted(wanted), columns)])
 

@@ -5,7 +5,6 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 import cv2
 import numpy as np
@@ -26,7 +25,7 @@ from dembench.curation.video.source import SLACK_SECONDS, Video
 # Decoding on costs less than a seek, up to about the distance between keyframes.
 _SEEK_SECONDS = 10
 
-Pictures: TypeAlias = Callable[[Integers], Iterator[Picture]]  # those of some rising rows
+type Pictures = Callable[[Integers], Iterator[Picture]]  # those of some rising rows
 
 
 def windowed_video(path: Path, file: StreamFile) -> Video:

@@ -4,7 +4,6 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import combinations
-from typing import TypeAlias
 
 import numpy as np
 
@@ -19,7 +18,7 @@ _ROUNDS = 300
 _TRIED_AT_ONCE = 64
 
 
-Shares: TypeAlias = Mapping[Role, float]
+type Shares = Mapping[Role, float]
 
 
 def nearest_counts(shares: Shares, groups: int) -> dict[Role, int]:

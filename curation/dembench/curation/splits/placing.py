@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 from dembench.core.errors import CheckFailed, examples
 from dembench.core.release import Recording, Tie
@@ -14,9 +13,7 @@ from dembench.curation.splits.dealing import Shares, deal
 
 CONFLICT = "split_conflict"
 
-Dealer: TypeAlias = Callable[
-    [Sequence[Recording], Mapping[str, Role], Shares, Sequence[str], int], dict[str, Role]
-]
+type Dealer = Callable[[Sequence[Recording], Mapping[str, Role], Shares, Sequence[str], int], dict[str, Role]]
 
 
 def refuse_leaking_split(rows: Sequence[Recording], ties: Sequence[Tie], clip_list: str) -> None:

@@ -20,7 +20,7 @@ class Habits:
     head: float = 1.0
 
     @classmethod
-    def draw(cls, random: np.random.Generator, effect: float) -> "Habits":
+    def draw(cls, random: np.random.Generator, effect: float) -> Habits:
         """The planted effect is a wandering gaze with less speech movement. It is no claim about dementia."""
         planted = effect * np.array([0.0, 0.75, -0.35, 0.0, 0.0])
         return cls(*np.exp(planted + random.normal(0, 0.14, planted.size)).tolist())
@@ -39,7 +39,7 @@ class Motion:
     head: Floats  # (frames, 3): pitch, yaw and roll in degrees
 
     @classmethod
-    def draw(cls, random: np.random.Generator, habits: Habits, seconds: float, fps: float) -> "Motion":
+    def draw(cls, random: np.random.Generator, habits: Habits, seconds: float, fps: float) -> Motion:
         time = np.arange(round(seconds * fps)) / fps
         blinks = _events(random, seconds, mean_gap=3.3 / habits.blink_rate, min_gap=0.6)
         eyes_open = np.ones_like(time)

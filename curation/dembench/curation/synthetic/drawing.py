@@ -5,7 +5,7 @@ Shapes lie on a head whose half-width is 1, with x to the right, y down and z aw
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from dembench.core.arrays import Floats
 from dembench.curation.synthetic.behaviour import Motion
 
-Colour: TypeAlias = tuple[float, ...]
-Image: TypeAlias = NDArray[Any]
+type Colour = tuple[float, ...]
+type Image = NDArray[Any]
 
 _SUBPIXEL_BITS = 4
 _CIRCLE = np.exp(2j * np.pi * np.arange(40) / 40)
@@ -36,7 +36,7 @@ class Looks:
     hairline: float
 
     @classmethod
-    def draw(cls, random: np.random.Generator) -> "Looks":
+    def draw(cls, random: np.random.Generator) -> Looks:
         def between(first: Colour, second: Colour) -> Colour:
             return _mix(first, second, random.random())
 
@@ -62,7 +62,7 @@ class Scene:
     half_width: float  # of the head, in pixels
 
     @classmethod
-    def draw(cls, random: np.random.Generator, width: int, height: int) -> "Scene":
+    def draw(cls, random: np.random.Generator, width: int, height: int) -> Scene:
         centre = width * random.uniform(0.45, 0.55), height * random.uniform(0.46, 0.5)
         wall = tuple((random.uniform(150, 205) + random.uniform(-15, 15, 3)).tolist())
         return cls(width, height, wall, centre, height * random.uniform(0.23, 0.27))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from dembench.curation.synthetic.openpose import seated_person, write_openpose
 from dembench.curation.synthetic.opensmile import made_up_descriptors, write_opensmile
 from dembench.curation.synthetic.voice import Voice, write_voice
 
-Form: TypeAlias = Literal["openface", "openpose", "opensmile", "video", "audio"]
+type Form = Literal["openface", "openpose", "opensmile", "video", "audio"]
 
 _FPS, _DESCRIPTORS_PER_SECOND = 30, 100
 _MENU_SECONDS = 0.3

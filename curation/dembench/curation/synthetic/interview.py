@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -18,7 +18,7 @@ from dembench.curation.synthetic.voice import Voice, write_voice
 from dembench.curation.tracking.hog import SIDE, face_hog
 from dembench.curation.tracking.track_file import track
 
-Form: TypeAlias = Literal["frames", "video", "openface", "hog", "mesh", "audio"]
+type Form = Literal["frames", "video", "openface", "hog", "mesh", "audio"]
 
 FPS = 30
 
@@ -32,7 +32,7 @@ class Rest:
     lips: float
 
     @classmethod
-    def draw(cls, random: np.random.Generator, effect: float) -> "Rest":
+    def draw(cls, random: np.random.Generator, effect: float) -> Rest:
         """The planted effect is raised brows, heavy lids and parted lips. It is no claim about dementia."""
         planted = effect * np.array([1.2, -0.3, 0.3])
         drawn = random.normal(np.array([0, 0.95, 0.03]) + planted, [0.25, 0.05, 0.05])

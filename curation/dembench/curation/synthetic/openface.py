@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -11,7 +11,7 @@ from dembench.core.arrays import Booleans, Floats
 from dembench.core.files import atomic_writer
 from dembench.curation.synthetic.behaviour import Motion, wander
 
-Spacing: TypeAlias = Literal["single", "double", "header", "none"]
+type Spacing = Literal["single", "double", "header", "none"]
 
 UNITS = tuple(f"AU{number:02}" for number in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 20, 23, 25, 26, 45))
 # What follows each comma in the header and in the rows. Real files have all four.

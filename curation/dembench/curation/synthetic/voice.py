@@ -26,7 +26,7 @@ class Voice:
         return self.loudness > 2 * _ROOM
 
     @classmethod
-    def draw(cls, random: np.random.Generator, time: Floats, pitch: Floats) -> "Voice":
+    def draw(cls, random: np.random.Generator, time: Floats, pitch: Floats) -> Voice:
         syllables = (0.6 + 0.5 * wander(random, time, 2.0, 4.0)).clip(0)
         return cls(time, pitch * np.exp(0.04 * wander(random, time, 0.3, 2.0)), _ROOM + 0.08 * syllables)
 

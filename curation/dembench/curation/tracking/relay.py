@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from dembench.curation.video.picture import Picture
 from dembench.curation.video.source import Video
 
 # Notes something of each frame while its pixels are at hand, from that frame and the one before alone.
-Watcher: TypeAlias = Callable[[Picture, TrackedFrame], Any]
+type Watcher = Callable[[Picture, TrackedFrame], Any]
 
 _MIN_FRAMES_PER_RUNNER = 300
 _MAX_RUNNERS = 3  # each has a decoder and models of its own, and memory is to stay under 400 MB at 1080p

@@ -20,7 +20,7 @@ class Square(NamedTuple):
     angle: float  # radians, from the picture's x axis towards its y axis
 
     @classmethod
-    def around(cls, low: Floats, high: Floats, eye_line: Floats) -> "Square":
+    def around(cls, low: Floats, high: Floats, eye_line: Floats) -> Square:
         """Surround the box with corners `low` and `high`, turned so that `eye_line` is level.
 
         The result snaps to a fine grid. Two trackers that start at different frames then soon pick the very
@@ -32,7 +32,7 @@ class Square(NamedTuple):
         return cls(x, y, side, _snap(math.atan2(eye_line[1], eye_line[0]), 2 / _GRID_STEPS))
 
     @classmethod
-    def around_mesh(cls, landmarks: Floats) -> "Square":
+    def around_mesh(cls, landmarks: Floats) -> Square:
         flat = np.ascontiguousarray(landmarks[:, :2].T)
         eye_line = flat[:, _OUTER_EYE_CORNERS[1]] - flat[:, _OUTER_EYE_CORNERS[0]]
         return cls.around(flat.min(axis=1), flat.max(axis=1), eye_line)

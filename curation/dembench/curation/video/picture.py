@@ -7,7 +7,7 @@ import math
 import re
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import av
 import cv2
@@ -18,8 +18,8 @@ from dembench.core.arrays import Floats, Pixels
 
 # (xx, xy, x0, yx, yy, y0) takes a point to (xx x + xy y + x0, yx x + yy y + y0). Plain numbers are quicker
 # than NumPy for so few.
-Affine: TypeAlias = tuple[float, ...]
-Box: TypeAlias = tuple[slice, slice]
+type Affine = tuple[float, ...]
+type Box = tuple[slice, slice]
 
 WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
@@ -47,7 +47,7 @@ class View:
     to_stored: Affine  # from a shown pixel to the stored one
 
     @classmethod
-    def of(cls, frame: av.VideoFrame, pixel_aspect: float) -> "View":
+    def of(cls, frame: av.VideoFrame, pixel_aspect: float) -> View:
         turn = _quarter_turn(frame)
         stored = np.array([frame.width, frame.height])
         stretched = np.array([max(1, round(frame.width * pixel_aspect)), frame.height])
@@ -134,7 +134,7 @@ class Picture:
         )
 
     @cached_property
-    def _planar(self) -> "_Planar":
+    def _planar(self) -> _Planar:
         frame = self.frame
         if (layout := _planar_layout(frame.format.name)) is None:
             frame, layout = _as_planar_yuv(frame), _Layout(8, 1, 1, True)

@@ -57,7 +57,7 @@ class Video:
         if count == 0:
             raise VideoError(self.path, "unreadable", "No frame could be decoded. Get a new copy.")
 
-    def later_starts(self, count: int) -> list["Video"]:
+    def later_starts(self, count: int) -> list[Video]:
         """The same video from up to `count - 1` later starts, about evenly spaced."""
         if self.start or self.end:
             return []

@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
 
 from dembench.core.classes import name_key
 from dembench.core.errors import InputError, examples, suggestion
@@ -28,7 +27,7 @@ from dembench.leaderboards.entries.entry import (
 from dembench.leaderboards.entries.predicted import task_predictions
 from dembench.leaderboards.organising.hidden import Sources, find_labels, given_for, read_hidden
 
-Reader: TypeAlias = Callable[[Path, BoardTask], tuple[Predictions | None, list[str]]]
+type Reader = Callable[[Path, BoardTask], tuple[Predictions | None, list[str]]]
 
 
 @dataclass(eq=False)

@@ -28,7 +28,7 @@ class _Patient(Table):
 
     problems: list[str] = field(default_factory=list)
 
-    def refuse(self, bad: "Booleans | pd.Series[bool]", column: str, problem: str, fix: str) -> None:
+    def refuse(self, bad: Booleans | pd.Series[bool], column: str, problem: str, fix: str) -> None:
         self.attempt(partial(super().refuse, bad, column, problem, fix))
 
     def attempt(self, step: Callable[[], object]) -> None:

@@ -19,7 +19,7 @@ def succeeds(folder: Path, *command: str) -> bool:
     return _run(folder, command, "").returncode == 0
 
 
-def _run(folder: Path, command: tuple[str, ...], given: str) -> "subprocess.CompletedProcess[bytes]":
+def _run(folder: Path, command: tuple[str, ...], given: str) -> subprocess.CompletedProcess[bytes]:
     try:
         return subprocess.run(command, cwd=folder, input=given.encode(), capture_output=True)
     except FileNotFoundError:

@@ -32,7 +32,7 @@ class Asked:
     positive: str | None
     independent_rows: bool
 
-    def or_as(self, before: BoardTask | None) -> "Asked":
+    def or_as(self, before: BoardTask | None) -> Asked:
         if before is None:
             return self
         return Asked(

@@ -5,7 +5,6 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from dembench.core.task import Task
 from dembench.leaderboards.board import Board, BoardTask
 
 # One source for every task, or a source by task.
-Sources: TypeAlias = LabelSource | Mapping[str, LabelSource] | None
+type Sources = LabelSource | Mapping[str, LabelSource] | None
 
 NEW_VERSION = "If it is a new version, run `dembench leaderboard init` on it with --new-version."
 _SHORTCUT_DECIMALS = 6  # keeps the secret small

@@ -30,7 +30,7 @@ class _Shortcut:
     scores: list[list[float]]
 
     @classmethod
-    def of(cls, found: Predictions) -> "_Shortcut":
+    def of(cls, found: Predictions) -> _Shortcut:
         return cls(list(Counter(found.ids).values()), found.scores.tolist())
 
 
@@ -85,7 +85,7 @@ def read_secret(board: Board, text: str) -> dict[str, Hidden]:
     try:
         supported_version(SECRET, content := lzma.decompress(base64.b64decode(text)))
         secret = TypeAdapter(_Secret).validate_json(content)
-    except (ValueError, lzma.LZMAError):
+    except ValueError, lzma.LZMAError:
         raise InputError(f"{SECRET} is damaged. {_RENEW}") from None
     for task in board.tasks:
         held = secret.tasks.get(task.name)

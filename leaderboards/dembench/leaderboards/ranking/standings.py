@@ -2,12 +2,12 @@
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from dembench.benchmark.statistics.estimate import Estimate
 from dembench.leaderboards.ranking.results import CalibrationError, GroupResult
 
-Kind: TypeAlias = Literal["predictions only", "run by the board", "reference"]
+type Kind = Literal["predictions only", "run by the board", "reference"]
 
 
 @dataclass(frozen=True, kw_only=True)

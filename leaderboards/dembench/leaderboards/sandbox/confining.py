@@ -111,7 +111,7 @@ def _arguments(command: Sequence[str], mounts: Mapping[str, Path], limits: Limit
     return list(map(str, [*(outer or ["bwrap"]), *inner, "--", *command]))
 
 
-def _watch(process: "subprocess.Popen[bytes]", written: Sequence[IO[bytes]], limits: Limits) -> str | None:
+def _watch(process: subprocess.Popen[bytes], written: Sequence[IO[bytes]], limits: Limits) -> str | None:
     """The kernel's limits are for each process. These are for all of them together."""
     deadline = time.monotonic() + limits.seconds
     while True:

@@ -32,7 +32,7 @@ class Result:
     key: str  # a result counts only for this model, these inputs and these limits
 
     @classmethod
-    def of(cls, board: Board, task: BoardTask, folder: Path, submission: Submission) -> "Result":
+    def of(cls, board: Board, task: BoardTask, folder: Path, submission: Submission) -> Result:
         made_from = (
             content_digest(folder, task.name, submission),
             task.digest,

@@ -4,7 +4,7 @@
 {% macro install(ci, extra="") %}
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          python-version: "3.14"
       - name: Install dembench
 {% if ci.source %}
         env:

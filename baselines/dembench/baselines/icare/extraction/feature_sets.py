@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -20,10 +20,10 @@ from dembench.core.errors import InputError
 from dembench.core.model import Case
 from dembench.core.stream import Stream
 
-FeatureSet: TypeAlias = Literal[
+type FeatureSet = Literal[
     "action_units", "action_unit_presence", "head_pose", "gaze", "skeleton", "fc6", "descriptors", "fc7"
 ]
-Source: TypeAlias = Literal["precomputed", "raw"]
+type Source = Literal["precomputed", "raw"]
 
 _FROM_THE_MESH = "action_units", "action_unit_presence", "head_pose", "gaze"
 _PRECOMPUTED = *_FROM_THE_MESH, "skeleton", "descriptors"  # each is the release's stream of that name

@@ -90,7 +90,7 @@ def build_network(weights: Weights, last: str) -> ImageNetwork:
     try:
         network = ImageNetwork(tensors, last).eval()
         network(torch.empty(0, FACE_PIXELS, FACE_PIXELS, 3))
-    except (KeyError, StopIteration, ValueError, RuntimeError):
+    except KeyError, StopIteration, ValueError, RuntimeError:
         raise InputError(
             f"{weights.name} holds neither VGG-16 nor AlexNet in a known layout. Name the weights of timm's "
             "vgg16, of torchvision's vgg16 or alexnet, or of Oxford's vgg_face_dag."

@@ -48,7 +48,7 @@ class Person:
         )
 
 
-def nearest(dated: Mapping[datetime.date, T], day: datetime.date) -> tuple[T, int] | None:
+def nearest[T](dated: Mapping[datetime.date, T], day: datetime.date) -> tuple[T, int] | None:
     """The value of the nearest date, the earlier of two, and how many days after `day` that is."""
     best = min(dated, key=lambda date: (abs((date - day).days), date), default=None)
     return None if best is None else (dated[best], (best - day).days)

@@ -17,7 +17,7 @@ jobs:
           fetch-depth: 0
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.12"
+          python-version: "3.14"
       - name: Install dembench
         run: |
           echo "::error::Say where dembench is: dembench leaderboard init . --set ci.source=git+https://..."
