@@ -43,7 +43,7 @@ def test_slices_have_the_pixels_of_png_files_written_the_papers_way(tmp_path, mo
     assert slices.modality == modality
     assert np.array_equal(slices.pixels, [cv2.imread(str(file), cv2.IMREAD_UNCHANGED) for file in files])
     places = [f"-{z}-{time}.png" for z, time in zip(slices.z, slices.time, strict=True)]
-    assert all(map(str.endswith, map(str, files), places))
+    assert all(map(str.endswith, map(str, files), places, strict=True))
 
 
 def test_the_top_ten_and_the_empty_slices_are_dropped(tmp_path):

@@ -32,7 +32,9 @@ def linear():
 
 
 def same_weights(a, b):
-    return all(map(torch.equal, a.network.state_dict().values(), b.network.state_dict().values()))
+    return all(
+        map(torch.equal, a.network.state_dict().values(), b.network.state_dict().values(), strict=True)
+    )
 
 
 def failing_after(examples, calls):

@@ -86,7 +86,9 @@ def test_the_areas_of_shuffled_labels_match_scikit_learn_with_ties_and_negative_
     random = np.random.default_rng(0)
     scores = np.column_stack([random.normal(0, 1, 50).round(decimals) for decimals in (0, 1, 9)] + [[0] * 50])
     positive = random.random(scores.shape) < 0.3
-    assert _auroc(scores, positive) == pytest.approx(list(map(roc_auc_score, positive.T, scores.T)))
+    assert _auroc(scores, positive) == pytest.approx(
+        list(map(roc_auc_score, positive.T, scores.T, strict=True))
+    )
 
 
 def test_clean_cohorts_raise_no_alarm(tmp_path):

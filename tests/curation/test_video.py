@@ -121,6 +121,13 @@ def test_a_span_holds_exactly_its_frames(tmp_path, name, codec, options):
         assert np.array_equal([shown(picture) for picture in span], whole[start : start + 5]), start
 
 
+def test_tags_that_are_not_utf8_do_not_matter(tmp_path):
+    path = write(tmp_path / "v.mkv", [np.zeros((32, 32, 3), np.uint8)] * 5)
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"L\xe9vf"))
+    assert len(list(Video(path).pictures())) == 5
+
+
 def test_a_span_past_the_end_is_empty(tmp_path):
     with pytest.raises(VideoError, match="between start and end"):
         times(Video(write(tmp_path / "v.mp4", face_frames()), start=30))

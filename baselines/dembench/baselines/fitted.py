@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from dembench.benchmark.tuning import fit_temperature, with_temperature, youden_
 from dembench.core.arrays import Floats, Integers
 from dembench.core.errors import InputError, examples
 from dembench.core.model import Case, LabelledCases
-
-Input = TypeVar("Input")
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,10 +54,10 @@ class Baseline[Input](ABC):
         """What to do when too few recordings give an input."""
         return ""
 
-    def _choose_inputs(self, stream_sets: Sequence[Collection[str]]) -> None:
+    def _choose_inputs(self, stream_sets: Sequence[Collection[str]]) -> None:  # noqa: B027
         """Called first, with the names of the streams that each of the task's recordings has."""
 
-    def _prepare(self, cases: Sequence[Case]) -> None:
+    def _prepare(self, cases: Sequence[Case]) -> None:  # noqa: B027
         """Called with the cases that are about to be read: the place to fill a cache in parallel."""
 
     def _calibrates(self) -> bool:

@@ -44,7 +44,7 @@ def with_even_repeats(predictions: Predictions) -> Predictions:
     if predictions.repeats is None:
         return predictions
     counts = np.bincount(pd.factorize(pd.Index(predictions.ids))[0])
-    if len(counts) * counts.max() > max(_MOST_EVENED_ROWS, counts.sum()):
+    if len(counts) * counts.max() > max(_MOST_EVENED_ROWS, int(counts.sum())):
         raise InputError(
             f"One id is in {counts.max()} repeats, and most are in far fewer. Score those repeats apart."
         )

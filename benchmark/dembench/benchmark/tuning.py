@@ -31,7 +31,7 @@ def fit_temperature(probabilities: Floats, labels: Integers, floor: float = _MIN
         return float(-(targets * log_softmax(logits / np.exp(log_temperature), axis=1)).sum())
 
     low, high = np.log(_TEMPERATURES)
-    best = minimize_scalar(loss, bounds=(low, high), method="bounded")  # type: ignore[call-overload]
+    best = minimize_scalar(loss, bounds=(low, high), method="bounded")
     return float(np.exp(best.x))
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, contextmanager, nullcontext
 from contextvars import ContextVar
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 import loky
 
@@ -17,8 +17,6 @@ from dembench.core.extras import needing_extras
 from dembench.core.progress import progress_bar
 from dembench.core.worker import Surroundings, Worker, pack
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 # As items finish: each one's index and its pickled result, or None if it crashed.
 type Outcomes = Generator[tuple[int, bytes | None]]
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -27,8 +27,6 @@ CARD = "README.md"
 TASKS = "tasks"
 STREAMS = "streams"
 TIES = "ties.jsonl"
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import reprlib
 import tomllib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
@@ -26,10 +26,6 @@ class Settings(BaseModel):
     """Base of every group of settings."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
-
-
-S = TypeVar("S", bound=Settings)
-T = TypeVar("T")
 
 
 def gather_settings(config: Path | None, pairs: Iterable[str]) -> dict[str, Any]:

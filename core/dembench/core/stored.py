@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -15,7 +15,6 @@ from dembench.core.files import read_text, text_sha256, to_json, write_text
 FORMAT_VERSION = 1
 _CHECKSUM = "note_sha256"
 
-T = TypeVar("T")
 
 # Building one takes longer than reading a small document.
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)

@@ -70,7 +70,7 @@ def _counts(trial: Trial, split: int, unit: Unit, workspace: Path) -> Arrays:
     cases, labels = labelled_cases(trial, ids)
     examples = model.slices(cases)
     slices, owners = examples.labelled(labels), examples.owners
-    roles = np.repeat(np.arange(len(ROLES)), [len(fold[role]) for role in ROLES])
+    roles: Integers = np.repeat(np.arange(len(ROLES)), [len(fold[role]) for role in ROLES])
     random = np.random.default_rng([trial.study.seed, split])
     if unit == "scan":
         usable, places = np.unique(owners, return_inverse=True)

@@ -59,7 +59,7 @@ def read_slices(case: Case) -> Slices:
     stored = stream.values.source(np.arange(len(stream) - DROPPED_AT_THE_TOP), ())
     heights = [np.atleast_3d(np.asarray(each, np.float32)).transpose(2, 0, 1) for each in stored]
     peaks, lowest = _extremes(heights)
-    if not np.isfinite([lowest, peaks.max()]).all():  # some tools write NaN outside the brain
+    if not np.isfinite([lowest, float(peaks.max())]).all():  # some tools write NaN outside the brain
         heights = [np.nan_to_num(each, nan=0, posinf=0, neginf=0) for each in heights]
         peaks, lowest = _extremes(heights)
     if lowest < 0:

@@ -24,7 +24,7 @@ class LastStateLstm(nn.Module):
 
     def forward(self, clips: Tensor, starts: Tensor) -> Tensor:
         """`clips` is (clips, frames, inputs). They end together, and what lies before `starts` is ignored."""
-        last = _InPieces.apply(self.lstm, clips, starts, *self.lstm.parameters())  # type: ignore[no-untyped-call]
+        last = _InPieces.apply(self.lstm, clips, starts, *self.lstm.parameters())
         logits: Tensor = self.head(last)
         return logits
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from scipy.linalg.blas import saxpy  # type: ignore[attr-defined]
+from scipy.linalg.blas import saxpy
 
 from dembench.core.arrays import Booleans, Floats, Integers
 
@@ -72,7 +72,7 @@ class SvmSolver:
         for first in range(0, len(used), _ROWS_AT_ONCE):
             part, run = np.zeros(len(weights), np.float32), used[first : first + _ROWS_AT_ONCE]
             for at, weight in zip(run.tolist(), weights[run].tolist(), strict=True):
-                part = saxpy(self._row(at), part, len(part), weight)
+                part = saxpy(self._row(at), part, len(part), weight)  # type: ignore[call-arg]
             total += part
         return total
 
@@ -100,9 +100,9 @@ class SvmSolver:
                 now[up], at_top[up] = highs[up], -np.inf
             if step == room_down:
                 now[down], at_bottom[down] = lows[down], np.inf
-            errors = saxpy(
-                self._row(places[down]).take(chosen), saxpy(near, errors, count, -step), count, step
-            )
+            # Keywords would cost more than the arithmetic.
+            errors = saxpy(near, errors, count, -step)  # type: ignore[call-arg]
+            errors = saxpy(self._row(places[down]).take(chosen), errors, count, step)  # type: ignore[call-arg]
 
 
 def _factors(rows: Floats, columns: Floats, gamma: float) -> tuple[Floats, Floats]:

@@ -27,6 +27,6 @@ def held_out(train: LabelledCases, share: float, seed: int) -> tuple[LabelledCas
 
 
 def _part(whole: LabelledCases, chosen: Booleans) -> LabelledCases:
-    rows = np.flatnonzero(chosen)
+    rows = np.flatnonzero(chosen).tolist()
     cases, groups = [whole.cases[at] for at in rows], [whole.groups[at] for at in rows]
     return replace(whole, cases=cases, labels=whole.labels[rows], groups=groups)

@@ -10,7 +10,7 @@ import safetensors.torch
 from pydantic import Field
 from torch import nn
 
-from dembench.baselines.fitted import Baseline, Input, Usable
+from dembench.baselines.fitted import Baseline, Usable
 from dembench.baselines.training.checkpoints import weights_of
 from dembench.baselines.training.devices import DeviceName, find_device, seeded
 from dembench.baselines.training.examples import Examples
@@ -28,7 +28,7 @@ type Rate = Annotated[float, Field(gt=0, le=10)]
 
 
 @dataclass(kw_only=True)
-class DeepBaseline(Baseline[Input]):
+class DeepBaseline[Input](Baseline[Input]):
     """A subclass writes `_read`, `_lacking`, `_build` and `_examples`.
 
     Once fitted it has `network`, and the `history` of its epochs with the `best_epoch` among them.

@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from annotationlib import Format
 from collections.abc import Callable, Collection, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -69,17 +70,13 @@ def find_model(
 def _is_estimator(kind: Any) -> bool:
     """A model of ours may borrow `get_params` too, and shows itself by what `fit` takes."""
     fit = getattr(kind, "fit", None)
-    return (
-        hasattr(kind, "get_params")
-        and callable(fit)
-        and "validation" not in inspect.signature(fit).parameters
-    )
+    return hasattr(kind, "get_params") and callable(fit) and "validation" not in _signature(fit).parameters
 
 
 def _fits_on_two_sets(kind: Any) -> bool:
     own = ["self"] * inspect.isfunction(inspect.getattr_static(kind, "fit"))
     try:
-        inspect.signature(kind.fit).bind(*own, "train", "validation")
+        _signature(kind.fit).bind(*own, "train", "validation")
     except TypeError:
         return False
     return True
@@ -136,11 +133,16 @@ def _source_hash(kind: type) -> str | None:
         return None
 
 
+def _signature(function: Any) -> inspect.Signature:
+    """With annotations as text, since they may use names that are imported for type checkers only."""
+    return inspect.signature(function, annotation_format=Format.STRING)
+
+
 def _parameters(model_class: type) -> dict[str, inspect.Parameter]:
     try:
         signature = inspect.signature(model_class, eval_str=True)
-    except NameError:  # a name that is imported for type checkers only; such annotations stay text
-        signature = inspect.signature(model_class)
+    except NameError:  # the annotations then stay text
+        signature = _signature(model_class)
     named = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
     return {
         key: parameter
@@ -150,7 +152,7 @@ def _parameters(model_class: type) -> dict[str, inspect.Parameter]:
 
 
 def _takes(model_class: type) -> tuple[str, ...]:
-    return tuple(key for key in inspect.signature(model_class).parameters if key in _FROM_THE_RUN)
+    return tuple(key for key in _signature(model_class).parameters if key in _FROM_THE_RUN)
 
 
 def _converted(parameter: inspect.Parameter, value: object) -> object:

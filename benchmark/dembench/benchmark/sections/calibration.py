@@ -109,9 +109,11 @@ def _ece(predicted: Floats, happened: Booleans, place: np.ndarray) -> float:
 
 
 def _bin(sample: Sample, rows: Booleans, predicted: Floats, happened: Booleans) -> Bin:
-    sizes, share = sample.by_unit(rows), happened[rows].mean()
-    low, high = wilson(share, sizes.sum() ** 2 / (sizes @ sizes))  # Kish's effective number of units
-    observed = Estimate(float(share), float(min(low, share)), float(max(high, share)))
+    sizes, share = sample.by_unit(rows), float(happened[rows].mean())
+    low, high = wilson(
+        np.array(share), sizes.sum() ** 2 / (sizes @ sizes)
+    )  # Kish's effective number of units
+    observed = Estimate(share, min(float(low), share), max(float(high), share))
     return Bin(float(predicted[rows].mean()), observed, int(rows.sum()), int(np.count_nonzero(sizes)))
 
 

@@ -80,7 +80,7 @@ class Sweep:
     @classmethod
     def of(cls, sample: Sample) -> Sweep:
         scores = sample.scores[:, 1]
-        low, high = (0, 1) if sample.are_probabilities else (scores.min(), scores.max())
+        low, high = (0, 1) if sample.are_probabilities else (float(scores.min()), float(scores.max()))
         pad = max(1, abs(low)) / 2 if high - low <= 1e-9 * abs(low) else 0
         edges, thresholds = (np.linspace(low - pad, high + pad, count) for count in (_BINS + 1, len(_GRID)))
         classes = [np.sort(scores[sample.truth == at]) for at in (0, 1)]

@@ -39,7 +39,7 @@ def logistic_fit(
             influences = inverse @ [sample.by_unit(each) for each in pulls]
             variances = (influences**2).sum(axis=1) * units / (units - 1) * (rows - 1) / (rows - columns)
             reaches = stdtrit(units - 1, 0.975) * np.sqrt(variances)
-            return list(map(_estimate, (values + step).tolist(), reaches.tolist()))
+            return list(map(_estimate, (values + step).tolist(), reaches.tolist(), strict=True))
         # Where probabilities are near 0 or 1, a whole step overshoots.
         least = likelihood(values) * (1 + _SETTLED)
         while likelihood(values + step) < least:

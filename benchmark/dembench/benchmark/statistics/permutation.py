@@ -41,7 +41,7 @@ def p_swapped(a: Sample, b: Sample, draws: Draws) -> float:
     swapped = draws.each_batch(
         len(by_unit), lambda random, size: {"": random_signs(random, size, len(by_unit)) @ by_unit}
     )
-    return p_value(abs(by_unit.sum()), np.abs(swapped[""]))
+    return p_value(abs(float(by_unit.sum())), np.abs(swapped[""]))
 
 
 def p_chance(sample: Sample, draws: Draws) -> float:

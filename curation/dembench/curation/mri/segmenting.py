@@ -25,7 +25,7 @@ def segment(scan: Volume) -> Arrays:
     """The arrays of an `Anatomy`."""
     head = _working_size(scan.holding(scan.values.astype(np.float32)))
     whole = _brain_mask(head)
-    [box] = ndimage.find_objects(whole.values)
+    [box] = filter(None, ndimage.find_objects(whole.values))
     mask = whole.cropped(box)
     brain = _unbiased(head.cropped(box), mask)
     grey = brain.holding(tissue_shares(brain, mask.values)[1])

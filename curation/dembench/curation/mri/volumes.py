@@ -77,7 +77,7 @@ class Volume:
 
     def averaged(self, grid: Grid, to_own: Floats = SAME_SPACE) -> Volume:
         """Like `sampled`, after blurring away the detail that a coarser grid would alias."""
-        excess = max(grid.spacing.min() ** 2 - self.grid.spacing.min() ** 2, 0)
+        excess = max(float(grid.spacing.min() ** 2 - self.grid.spacing.min() ** 2), 0)
         return self.smoothed(np.sqrt(excess) / FWHM_PER_SIGMA).sampled(grid, to_own)
 
     def cropped(self, box: tuple[slice, ...]) -> Volume:

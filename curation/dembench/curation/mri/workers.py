@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from dembench.core.disk import refuse_full_disk
 from dembench.core.errors import InputError
@@ -14,9 +13,6 @@ from dembench.curation.mri.faults import ScanFault
 from dembench.curation.mri.places import SCRATCH
 from dembench.curation.mri.programs import scratch
 from dembench.curation.reasons import Refusal
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _DIED = Refusal("scan_failed", "Its worker died, perhaps out of memory. Run it again with fewer jobs.")
 
@@ -27,7 +23,7 @@ class Workers:
     jobs: int | None
     progress: bool
 
-    def map(
+    def map[Item, Result](
         self, step: Callable[[Item], Result], items: Sequence[Item], title: str
     ) -> list[Result | Refusal]:
         """Each step runs within `scratch`."""

@@ -67,7 +67,7 @@ def _direction_table() -> Integers:
     along = np.outer(across, np.cos(angles).round(4)) + np.outer(down, np.sin(angles).round(4))
     nearest = np.abs(along).argmax(axis=1)
     directions = nearest + _DIRECTIONS // 2 * (along[np.arange(len(along)), nearest] < 0)
-    return np.roll(directions, -(len(directions) // 2)).astype(np.uint8)
+    return np.asarray(np.roll(directions, -(len(directions) // 2)), np.uint8)
 
 
 @cache

@@ -51,7 +51,7 @@ def track_pictures(source: Iterator[Picture]) -> Iterator[tuple[Picture, Tracked
     # Decoder, model and pose each evict the others from the processor's cache, so each takes a few frames.
     for pictures in _batches(source):
         found = [tracker.follow(picture) for picture in pictures]
-        yield from zip(pictures, list(map(_frame, pictures, found)), strict=True)
+        yield from zip(pictures, list(map(_frame, pictures, found, strict=True)), strict=True)
         pictures.clear()
 
 

@@ -85,7 +85,7 @@ def packets_of(
     ticks = [float(track.time_base or 0) for track in container.streams]
     for packet in container.demux():  # every track, since the declared duration is the longest one's
         if packet.pts is not None:
-            end = max(end, (packet.pts + (packet.duration or 0)) * ticks[packet.stream.index])
+            end = max(end, (packet.pts + (packet.duration or 0)) * ticks[packet.stream_index])
         if packet.size:
             cut_off = packet.is_corrupt
         if packet.stream is stream:

@@ -37,7 +37,7 @@ def open_file(path: Path, kind: str = "video") -> InputContainer:
     if path.stat().st_size == 0:
         raise VideoError(path, "empty", "The file is empty. Copy or download it again.")
     try:
-        return av.open(f"file:{path}", options=_OPEN_OPTIONS | DECODER_OPTIONS, metadata_errors="replace")
+        return av.open(f"file:{path}", options=_OPEN_OPTIONS | DECODER_OPTIONS)
     except OSError as error:
         raise VideoError(path, "unreadable", f"The file cannot be read: {error.strerror}.") from None
     except av.FFmpegError:

@@ -5,7 +5,6 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 import numpy as np
 
@@ -26,8 +25,6 @@ _CHANGES = {
 }
 _CODINGS = {"dx": {}, "dxcurren": _THREE, "dxchange": _CHANGES, "diagnosis": _THREE}  # a later one wins
 _DAYS_A_YEAR = 365.25
-
-T = TypeVar("T")
 
 
 @dataclass
