@@ -70,7 +70,7 @@ def write(path: Path, frames, fps: float, crf: int = 20, codec: str = "libx264")
         for index, rgb in enumerate(frames):
             even = np.ascontiguousarray(rgb[: len(rgb) // 2 * 2, : rgb.shape[1] // 2 * 2])
             if index == 0:
-                stream.height, stream.width = even.shape[:2]
+                stream.cctx.height, stream.cctx.width = even.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(even, format="rgb24")))
         container.mux(stream.encode())
     return path

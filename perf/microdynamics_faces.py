@@ -49,7 +49,7 @@ def film(
     centres = scene.centre + shake * np.column_stack([wander(random, motion.time, 0.3, 3) for _ in "xy"])
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", fps, {"crf": str(crf), "preset": "veryfast", "threads": "1"})
-        stream.width, stream.height = width, width * 3 // 4
+        stream.cctx.width, stream.cctx.height = width, width * 3 // 4
         for frame, centre in enumerate(centres):
             rgb = draw_frame(looks, replace(scene, centre=tuple(centre)), motion, frame)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))

@@ -26,9 +26,15 @@ def encode(source: Path, target: Path, fps: int | None, size: float, crf: int) -
         video = given.streams.video[0]
         rate, graph = Fraction(fps or video.guessed_rate), av.filter.Graph()
         stream = made.add_stream("libx264", rate, {"crf": str(crf), "threads": "1"})
-        stream.options |= {"preset": "veryfast" if crf < 20 else "medium"}
-        stream.width, stream.height = (2 * round(side * size / 2) for side in (video.width, video.height))
-        steps = ("fps", str(rate)), ("scale", f"{stream.width}:{stream.height}"), ("format", "yuv420p")
+        stream.cctx.options |= {"preset": "veryfast" if crf < 20 else "medium"}
+        stream.cctx.width, stream.cctx.height = (
+            2 * round(side * size / 2) for side in (video.cctx.width, video.cctx.height)
+        )
+        steps = (
+            ("fps", str(rate)),
+            ("scale", f"{stream.cctx.width}:{stream.cctx.height}"),
+            ("format", "yuv420p"),
+        )
         nodes = (
             graph.add_buffer(template=video),
             *(graph.add(*step) for step in steps),

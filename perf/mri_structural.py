@@ -24,7 +24,8 @@ os.environ.update(ITK_GLOBAL_DEFAULT_NUMBER_OF_THREADS="1", OMP_NUM_THREADS="1",
 mask, template = f"{sys.argv[2]}/mask.nii", f"{sys.argv[2]}/template.nii"
 """
 EXTRACTOR = """
-import deepbet
+import deepbet, torch
+torch.jit.load = torch.jit._serialization.load
 from nilearn.datasets import load_mni152_gm_template
 deepbet.run_bet([sys.argv[1]], mask_paths=[mask], no_gpu=True)
 load_mni152_gm_template(resolution=2).to_filename(template)

@@ -32,16 +32,16 @@ def write(path, frames, codec="libx264", pix_fmt="yuv420p", *, options=None, tim
         options = {"crf": "12", "preset": "veryfast", "x264-params": "cpu-independent=1"}
     with av.open(path, "w", options=extra.get("container")) as container:
         stream = container.add_stream(codec, FPS, options)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pix_fmt
-        stream.codec_context.time_base = tick = Fraction(1, FPS if times is None else 1000)
+        stream.cctx.height, stream.cctx.width = frames[0].shape[:2]
+        stream.cctx.pix_fmt = pix_fmt
+        stream.cctx.time_base = tick = Fraction(1, FPS if times is None else 1000)
         conversion = {}
         if "colour" in extra:
-            matrix, stream.codec_context.color_range = extra["colour"]
-            stream.codec_context.colorspace = matrix
+            matrix, stream.cctx.color_range = extra["colour"]
+            stream.cctx.colorspace = matrix
             conversion = {"dst_colorspace": matrix, "dst_color_range": extra["colour"][1]}
         if "aspect" in extra:
-            stream.codec_context.sample_aspect_ratio = extra["aspect"]
+            stream.cctx.sample_aspect_ratio = extra["aspect"]
         if "rotation" in extra:
             stream.set_display_rotation(extra["rotation"], hflip=extra.get("hflip", False))
         for index, rgb in enumerate(frames):

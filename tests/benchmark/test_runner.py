@@ -10,6 +10,7 @@ from sklearn.svm import LinearSVC
 
 from dembench.baselines import Chance
 from dembench.benchmark import load_model, run, score
+from dembench.benchmark.running.models import find_model
 from dembench.core import CheckFailed, InputError, Release
 from dembench.core.settings import gather_settings
 from dembench.core.stored import write_document
@@ -100,11 +101,30 @@ def test_a_run_is_repeatable(copy, tmp_path, model):
     assert str(copy.root).encode() not in (tmp_path / "before" / "models" / "fold-0.pkl").read_bytes()
 
 
+def test_a_model_may_name_types_that_only_a_type_checker_imports():
+    class Typed:
+        def __init__(self, depth: int = 1, table: Unimported = None, seed: int = 0):  # noqa: F821
+            self.depth, self.seed = depth, seed
+
+        def fit(self, train: Unimported, validation: Unimported): ...  # noqa: F821
+
+        def predict_proba(self, cases): ...
+
+        def get_params(self): ...
+
+    model = find_model(Typed, {"depth": "3"}, 5).make()
+    assert (model.depth, model.seed) == (3, 5)
+
+
 def test_an_estimator_takes_its_own_settings_and_those_of_the_features(release, tmp_path):
-    settings = gather_settings(None, ["C=0.5", "features.window_seconds=2"])
+    settings = gather_settings(None, ["alpha=0.5", "features.window_seconds=2"])
     done = run(release, "sklearn.linear_model:LogisticRegression", tmp_path, settings=settings, seed=3)
     recorded = json.loads((tmp_path / "run.json").read_text())["settings"]
-    assert (recorded["C"], recorded["random_state"], recorded["features"]["window_seconds"]) == (0.5, 3, 2)
+    assert (recorded["alpha"], recorded["random_state"], recorded["features"]["window_seconds"]) == (
+        0.5,
+        3,
+        2,
+    )
     assert done.report.metrics["auroc"].value > done.report.references["chance"].metrics["auroc"].value == 0.5
     assert score(tmp_path, release, validation=tmp_path).calibration.scaled
     with pytest.raises(InputError, match="not a classifier"):

@@ -40,7 +40,7 @@ def test_the_sound_is_that_of_the_span_and_the_metadata_is_gone(tmp_path):
             container.add_stream("libx264", 25),
             container.add_stream("flac", 16000, layout="mono"),
         )
-        picture.width, picture.height = 320, 240
+        picture.cctx.width, picture.cctx.height = 320, 240
         for rgb in face_frames(75):
             container.mux(picture.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
         samples = av.AudioFrame.from_ndarray(tone[None], format="s16", layout="mono")

@@ -1,5 +1,7 @@
 """The numerical steps of preprocessing, against planted truths and other tools."""
 
+import sys
+
 import nibabel
 import numpy as np
 import pytest
@@ -7,11 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mri_scans import motion_error_mm
 
+from dembench.core import InputError
 from dembench.core.release import Recording
 from dembench.core.task import Assignment, Task
+from dembench.curation.mri import ants_process
 from dembench.curation.mri.motion import Motion
 from dembench.curation.mri.programs import run_program, scratch
 from dembench.curation.mri.quality import judge
+from dembench.curation.mri.registration import align
 from dembench.curation.mri.settings import QualitySettings
 from dembench.curation.mri.template import candidates, never_held_out
 from dembench.curation.mri.temporal import correct_slice_times, highpass
@@ -104,3 +109,23 @@ def test_candidates_take_labels_in_turn_and_each_person_once():
     assert "".join(each.label for each in chosen) == "abababaaaa"
     assert len({each.subject for each in chosen}) == 10
     assert candidates(each for each in rows[::-1] if each.subject != chosen[-1].subject) == chosen[:-1]
+
+
+def test_missing_tools_give_the_commands_that_install_them(monkeypatch, tmp_path):
+    for python in (sys.executable, tmp_path / "none"):
+        monkeypatch.setenv("DEMBENCH_MRI_PYTHON", str(python))
+        with pytest.raises(InputError, match="pip install antspyx niimath"):
+            niimath()
+
+
+def test_ants_starts_again_after_it_was_killed_and_gives_the_same_answer(tmp_path):
+    blob = np.exp(-(((np.indices((40, 40, 40)).T - 20) / (5, 7, 9)) ** 2).sum(axis=-1))
+    fixed, moving = (Volume(values, np.diag([2.0, 2, 2, 1])) for values in (blob, np.roll(blob, 2, axis=0)))
+    with scratch(tmp_path):
+        first = align(fixed, moving, "Similarity")
+        ants_process._process().kill()
+        ants_process._process().wait()
+        assert align(fixed, moving, "Similarity").tolist() == first.tolist()
+        with pytest.raises(RuntimeError):
+            align(fixed, fixed.holding(0 * blob), "Similarity")
+    assert (first @ (40, 40, 40, 1))[:3] == pytest.approx((44, 40, 40), abs=0.3)

@@ -10,6 +10,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+import soundfile
 from videos import cut_short, face_frames, landmarks, write
 
 from dembench.core import InputError
@@ -131,6 +132,10 @@ def test_a_cache_that_cannot_be_written_does_not_stop_tracking(tmp_path):
 
 def write_sound(path, codec, starts=(0, 1, 2, 3)):
     samples = np.random.default_rng(0).integers(-9000, 9000, (len(starts), RATE, 2), np.int16)
+    mono = samples.reshape(-1, 2).mean(axis=1, keepdims=True) / 2**15
+    if codec == "libmp3lame":  # at this rate, PyAV 19 declares a delay that is 529 samples short
+        soundfile.write(path, samples.reshape(-1, 2), RATE, compression_level=0, bitrate_mode="CONSTANT")
+        return mono
     with av.open(path, "w") as container:
         track = container.add_stream(codec, RATE, layout="stereo")
         for start, second in zip(starts, samples, strict=True):
@@ -138,7 +143,7 @@ def write_sound(path, codec, starts=(0, 1, 2, 3)):
             frame.sample_rate, frame.pts = RATE, start * RATE
             container.mux(track.encode(frame))
         container.mux(track.encode())
-    return samples.reshape(-1, 2).mean(axis=1, keepdims=True) / 2**15
+    return mono
 
 
 @pytest.mark.parametrize(

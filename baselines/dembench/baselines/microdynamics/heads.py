@@ -112,7 +112,7 @@ class MicrodynamicsLogistic(_Reduced):
     c: _Positive = 1.0
 
     def _classifier(self) -> Any:
-        return LogisticRegression(C=self.c, max_iter=1000)
+        return LogisticRegression(alpha=1 / self.c, max_iter=1000)
 
 
 @dataclass(kw_only=True)

@@ -45,7 +45,7 @@ def make_preview(video: Video, *, threads: int = 0, progress: bool) -> Preview:
             2 * max(1, round(side * scale / 2)) for side in (first.view.width, first.view.height)
         )
         track = container.add_stream("libx264", 30, _OPTIONS, width=width, height=height, time_base=_TICK)
-        track.thread_count = threads
+        track.cctx.thread_count = threads
         for count, picture in enumerate(chain([first], pictures), start=1):
             _refuse_long(video, count, picture.time - first.time)
             rgb: Pixels = cv2.resize(picture.rgb(), (width, height), interpolation=cv2.INTER_AREA)

@@ -1,9 +1,11 @@
 """The costly steps on a T1: brain extraction, bias correction, segmentation and the affine registration."""
 
+import warnings
 from functools import cache
 from typing import Any
 
 import numpy as np
+import torch
 from deepbet import BrainExtraction
 from nibabel.nifti1 import Nifti1Image
 from scipy import ndimage
@@ -58,7 +60,10 @@ def _working_size(head: Volume) -> Volume:
 
 @cache
 def _extractor() -> Any:
-    return BrainExtraction(no_gpu=True)  # a GPU would not give the same bits twice
+    # deepbet's weights are TorchScript, whose loader torch 2.16 keeps under a private name only.
+    vars(torch.jit).setdefault("load", torch.jit._serialization.load)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        return BrainExtraction(no_gpu=True)  # a GPU would not give the same bits twice
 
 
 def _brain_mask(head: Volume) -> Volume:

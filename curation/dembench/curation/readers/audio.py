@@ -32,10 +32,10 @@ def read_audio(path: Path, file: StreamFile, cache: Path | None) -> Stream:
     """Sample `i` is at `i / rate` on the video's clock. Where sound was lost, samples are 0 and invalid."""
     with open_file(path, "sound or video") as container:
         track = next(iter(container.streams.audio), None)
-        if track is None or track.codec_context is None or not track.rate:
+        if track is None or track.cctx is None or not track.cctx.rate:
             raise InputError(f"{path} has no sound track that can be decoded. Get a copy with the sound.")
         refuse_oversized(path, seconds=declared_seconds(container))
-        rate = track.rate
+        rate = track.cctx.rate
         refuse_over(path, rate, MAX_RATE, "samples a second")
         declared = rows_within(file.window, int(declared_seconds(container) * rate), rate)
         refuse_over(path, len(declared), MAX_SAMPLES, "samples", _SHORTER)
@@ -65,11 +65,11 @@ def _pieces(
     path: Path, container: InputContainer, track: av.AudioStream, rows: range
 ) -> Iterator[tuple[int, Floats]]:
     """Each decoded frame that reaches these rows, with the row of its first sample."""
-    rate, origin, tick = track.rate, origin_seconds(container), float(track.time_base or 0)
+    rate, origin, tick = track.cctx.rate, origin_seconds(container), float(track.time_base or 0)
     to_floats = av.AudioResampler("flt")
     at = None
     try:
-        seekable = container.format.name in _EXACT_SEEKS and track.codec.name.startswith(("pcm", "flac"))
+        seekable = container.format.name in _EXACT_SEEKS and track.cctx.codec.name.startswith(("pcm", "flac"))
         if seekable and (target := min(rows.start / rate, declared_seconds(container)) - 1) > 0:
             container.seek(int((origin + target) / tick), stream=track)
         for packet in packets_of(path, container, track, check_end=_declares_length(path, container)):

@@ -77,7 +77,7 @@ def write_video(path: Path, frames: Iterable[Image], fps: int) -> None:
         stream = container.add_stream("libx264", fps, {"crf": "20", "preset": "superfast", "threads": "1"})
         for index, frame in enumerate(frames):
             if index == 0:
-                stream.height, stream.width = frame.shape[:2]
+                stream.cctx.height, stream.cctx.width = frame.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
         container.mux(stream.encode())
 

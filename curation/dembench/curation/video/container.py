@@ -30,12 +30,12 @@ def read_file(path: Path, start: float, threads: int, quantisers: bool) -> Gener
     """Yield pictures from some time at or before `start`. Time 0 is where a player starts the file."""
     with open_file(path) as container:
         stream = video_stream(path, container)
-        stream.codec_context.options = dict(DECODER_OPTIONS)
-        stream.thread_type, stream.thread_count = "AUTO", threads
-        if quantisers and stream.codec_context.name == "h264":
-            stream.codec_context.options["export_side_data"] = "venc_params"
+        stream.cctx.options = dict(DECODER_OPTIONS)
+        stream.cctx.thread_type, stream.cctx.thread_count = "AUTO", threads
+        if quantisers and stream.cctx.name == "h264":
+            stream.cctx.options["export_side_data"] = "venc_params"
             # With a thread for each frame, FFmpeg can export a frame's quantisers before it has read them.
-            stream.thread_type = "SLICE"
+            stream.cctx.thread_type = "SLICE"
         origin = origin_seconds(container)
         if start > 0 and (target := seek_target(path, origin + start)) is not None:
             container.seek(round(target / (stream.time_base or 1)), stream=stream)
@@ -43,7 +43,7 @@ def read_file(path: Path, start: float, threads: int, quantisers: bool) -> Gener
         for time, frame in _timed(_frames(path, container, stream), stream, origin):
             if view is None or size != (frame.width, frame.height):
                 # The container's pixel aspect is that of the first size; the decoder knows any later one.
-                aspect = (stream if view is None else stream.codec_context).sample_aspect_ratio
+                aspect = (stream if view is None else stream.cctx).sample_aspect_ratio
                 size, view = (frame.width, frame.height), View.of(frame, float(aspect or 1))
             yield Picture(time, view, frame)
 
@@ -59,7 +59,7 @@ def packet_times(path: Path, start: float, end: float | None) -> list[float]:
     with open_file(path) as container:
         stream = video_stream(path, container)
         # VP8 gives packets of their own to frames that are never shown.
-        if not container.format.name.startswith(INDEXED) or stream.codec_context.name == "vp8":
+        if not container.format.name.startswith(INDEXED) or stream.cctx.name == "vp8":
             return []
         origin, tick, times = origin_seconds(container), float(stream.time_base or 0), []
         try:

@@ -59,12 +59,12 @@ def _picture_track(container: av.container.OutputContainer, first: Picture, loss
     options["x264-params"] = "cpu-independent=1"  # with AVX-512, the same frames otherwise give varying files
     # The rate only gives the last frame a duration, since every frame has its own timestamp.
     track = container.add_stream("libx264", 30, options)
-    track.width, track.height, track.time_base = frame.width, frame.height, _TICK
-    codec = track.codec_context
+    track.cctx.width, track.cctx.height, track.time_base = frame.width, frame.height, _TICK
+    codec = track.cctx
     codec.time_base = _TICK
     supported = {each.name for each in codec.codec.video_formats or ()}
     odd = frame.width % 2 or frame.height % 2
-    track.pix_fmt = frame.format.name if frame.format.name in supported and not odd else "yuv444p"
+    track.cctx.pix_fmt = frame.format.name if frame.format.name in supported and not odd else "yuv444p"
     if not frame.format.is_rgb:
         codec.colorspace, codec.color_range = frame.colorspace, frame.color_range
     xx, xy, _, yx, yy, _ = first.view.to_stored
@@ -79,7 +79,7 @@ def _sound(video: Video, start: float) -> Iterator[tuple[float, av.AudioFrame]]:
     if video.path.is_dir():
         return
     with open_file(video.path) as container:
-        if not container.streams.audio or container.streams.audio[0].codec_context is None:
+        if not container.streams.audio or container.streams.audio[0].cctx is None:
             return
         zero = origin_seconds(container) + start
         wanted = math.inf if video.end is None else round((video.end - start) * _SAMPLE_RATE)

@@ -52,9 +52,9 @@ def video_stream(path: Path, container: InputContainer) -> VideoStream:
     if not moving:
         raise VideoError(path, "no_video", "The file has no video track. Get a copy with the picture.")
     stream = moving[0]
-    if stream.codec_context is None:
+    if stream.cctx is None:
         raise VideoError(path, "unreadable", "Its video codec is unknown. Convert it to H.264.")
-    refuse_oversized(path, pixels=stream.width * stream.height, seconds=declared_seconds(container))
+    refuse_oversized(path, pixels=stream.cctx.width * stream.cctx.height, seconds=declared_seconds(container))
     last = stream.index_entries[-1] if len(stream.index_entries) else None
     if last is not None and last.pos + last.size > path.stat().st_size:
         raise truncated(path, "its index points past its end")

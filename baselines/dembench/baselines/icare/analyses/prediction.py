@@ -23,7 +23,9 @@ def class_scores(truth: Integers, decided: Integers, classes: int) -> Floats:
 
     They are NaN for a class that does not occur. A class that is never decided on has a precision of 0.
     """
-    *scores, support = precision_recall_fscore_support(truth, decided, labels=range(classes), zero_division=0)
+    *scores, support = precision_recall_fscore_support(
+        truth, decided, labels=range(classes), average=None, zero_division=0
+    )
     by_class = np.where(support[:, None] > 0, np.column_stack(scores), np.nan)
     return np.vstack([by_class, by_class.mean(axis=0)])
 
