@@ -134,7 +134,7 @@ def write_sound(path, codec, starts=(0, 1, 2, 3)):
     samples = np.random.default_rng(0).integers(-9000, 9000, (len(starts), RATE, 2), np.int16)
     mono = samples.reshape(-1, 2).mean(axis=1, keepdims=True) / 2**15
     if codec == "libmp3lame":  # at this rate, PyAV 19 declares a delay that is 529 samples short
-        soundfile.write(path, samples.reshape(-1, 2), RATE, compression_level=0, bitrate_mode="CONSTANT")
+        soundfile.write(path, samples.reshape(-1, 2) / 2**15, RATE)
         return mono
     with av.open(path, "w") as container:
         track = container.add_stream(codec, RATE, layout="stereo")
