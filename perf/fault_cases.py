@@ -243,6 +243,7 @@ CASES = {
     "demo": Case(
         "demo --out out",
         "out/clips/synth.json out/release/release.json out/runs/microdynamics-rf/run.json "
-        "out/board/board.json out/site/leaderboard.json",
+        # It starts the board and then submits, so a board with no entry yet is whole.
+        "out/board/entries/microdynamics-rf-6315791c/entry.json out/site/leaderboard.json",
     ),
 }

@@ -41,6 +41,15 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, name):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it caps and reads memory as Linux does")
+def test_headers_that_claim_gigabytes_and_long_indents_cost_little():
+    rounds = {"clips.parquet": 5908, "curate.toml": 5244, "0.jpg": 5168, "face.png": 5264}
+    script = Path(__file__).resolve().parents[1] / "perf" / "fuzz.py"
+    for name, number in rounds.items():
+        command = [sys.executable, script, "--rounds", "1", "--first", str(number), name]
+        assert "1 refused, 0 faults" in subprocess.run(command, capture_output=True, text=True).stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it caps and reads memory as Linux does")
 def test_input_past_each_limit_is_refused_under_a_memory_cap():
     script = Path(__file__).resolve().parents[1] / "perf" / "limits.py"
     done = subprocess.run([sys.executable, script], capture_output=True, text=True)

@@ -16,7 +16,7 @@ from dembench.core.limits import refuse_large_file, refuse_over
 
 MAX_BYTES = 2**20
 MAX_LEVELS = 20
-_DEEP_KEY = re.compile(rf"^[\[ \t]*(?:[\w\"' \t-]++\.){{{MAX_LEVELS}}}", re.MULTILINE)
+_DEEP_KEY = re.compile(rf"^[\[ \t]*+(?:[\w\"' \t-]++\.){{{MAX_LEVELS}}}", re.MULTILINE)
 _FLATTER = "Write keys such as gate.min_seconds."
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 200

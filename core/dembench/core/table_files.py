@@ -85,8 +85,10 @@ def _unpacking(path: Path, problem: str) -> Iterator[None]:
     """A library meets a damaged file with an error of any kind."""
     try:
         yield
-    except InputError, MemoryError:
+    except InputError:
         raise
+    except MemoryError:  # also where a damaged header claims gigabytes
+        raise InputError(f"{path} is too large for the memory that is free, or is {problem}") from None
     except Exception:
         raise InputError(f"{path} is {problem}") from None
 

@@ -1,6 +1,7 @@
 """Reading FER2013, as its CSV file or as folders of pictures."""
 
 import csv
+import io
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from dembench.curation.readers.number_table import lines_of
 EMOTIONS = "angry", "disgust", "fear", "happy", "sad", "surprise", "neutral"
 MAX_BYTES = 2**30
 MAX_PIXELS = 1024**2
+MAX_PICTURE_BYTES = 2**24
 _SIDE = 48
 _IS_TRAINING = {"training": True, "publictest": False, "privatetest": False}
 
@@ -74,8 +76,13 @@ def _folders(root: Path) -> Iterator[tuple[bool, Pixels, int]]:
 
 def _grey(file: Path) -> Pixels:
     """Pillow tells a picture's size before decoding it, which OpenCV does not."""
+    refuse_large_file(file, MAX_PICTURE_BYTES, "a picture")
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=("JPEG", "PNG")) as picture:
+        content = io.BytesIO(file.read_bytes())  # a file would allocate whatever length a chunk claims
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(content, formats=("JPEG", "PNG")) as picture,
+        ):
             refuse_over(file, picture.width * picture.height, MAX_PIXELS, "pixels", "Make it smaller.")
             return np.array(picture.convert("L"))
     except OSError, ValueError, SyntaxError, Image.DecompressionBombError:

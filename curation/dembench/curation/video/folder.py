@@ -61,7 +61,7 @@ def read_frames(timed: Iterable[tuple[Path, float]]) -> Generator[Picture]:
             raise VideoError(path.parent, "unreadable", reason) from None
         for frame in frames:
             view = View.of(frame, float(decoder.sample_aspect_ratio or 1))
-            refuse_oversized(path.parent, pixels=view.width * view.height)
+            refuse_oversized(path.parent, size=(view.width, view.height))
             yield Picture(time, view, frame)
 
 

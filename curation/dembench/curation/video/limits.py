@@ -6,6 +6,7 @@ from dembench.core.limits import MAX_FRAMES, MAX_SECONDS
 from dembench.curation.video.faults import VideoError
 
 MAX_PIXELS = 8192 * 8192
+MAX_SIDE = 16_384
 MAX_JPEG_BYTES = 2**27
 
 # FFmpeg then refuses a larger frame before it allocates one.
@@ -13,10 +14,11 @@ DECODER_OPTIONS = {"max_pixels": str(MAX_PIXELS)}
 
 
 def refuse_oversized(
-    path: Path, *, pixels: int = 0, seconds: float = 0, frames: int = 0, jpeg_bytes: int = 0
+    path: Path, *, size: tuple[int, int] = (0, 0), seconds: float = 0, frames: int = 0, jpeg_bytes: int = 0
 ) -> None:
     for found, limit, unit in (
-        (pixels, MAX_PIXELS, "pixels a frame"),
+        (size[0] * size[1], MAX_PIXELS, "pixels a frame"),
+        (max(size), MAX_SIDE, "pixels along a side"),
         (seconds, MAX_SECONDS, "seconds"),
         (frames, MAX_FRAMES, "frames"),
         (jpeg_bytes, MAX_JPEG_BYTES, "bytes in a JPEG frame"),

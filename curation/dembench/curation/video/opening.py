@@ -54,7 +54,7 @@ def video_stream(path: Path, container: InputContainer) -> VideoStream:
     stream = moving[0]
     if stream.cctx is None:
         raise VideoError(path, "unreadable", "Its video codec is unknown. Convert it to H.264.")
-    refuse_oversized(path, pixels=stream.cctx.width * stream.cctx.height, seconds=declared_seconds(container))
+    refuse_oversized(path, size=(stream.cctx.width, stream.cctx.height), seconds=declared_seconds(container))
     last = stream.index_entries[-1] if len(stream.index_entries) else None
     if last is not None and last.pos + last.size > path.stat().st_size:
         raise truncated(path, "its index points past its end")

@@ -49,8 +49,8 @@ class Video:
                 if picture.time >= start:
                     count += 1
                     # Pixels that are not square are shown as more, and timestamps can outrun a declared end.
-                    shown = picture.view.width * picture.view.height
-                    refuse_oversized(self.path, pixels=shown, seconds=picture.time, frames=count)
+                    shown = picture.view.width, picture.view.height
+                    refuse_oversized(self.path, size=shown, seconds=picture.time, frames=count)
                     yield picture
         if count == 0 and (self.start or self.end):
             raise VideoError(self.path, "empty", "No frame lies between start and end. Check both.")
