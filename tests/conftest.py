@@ -27,6 +27,10 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+def pytest_unconfigure():
+    gc.unfreeze()
+
+
 def pytest_addoption(parser):
     parser.addoption(
         "--require-shared", action="store_true", help="fail, not skip, where ../shared is absent"

@@ -125,6 +125,12 @@ def test_compare_and_audit(dembench, release, tmp_path):
     assert (found["confounded"], "age" in found["verdict"]) == (False, True)
 
 
+def test_a_deep_model_ends_with_its_results(dembench, release):
+    assert "nanobind" not in dembench(
+        "run", release.root, "--model", "tsmixer", "--set", "epochs=1", "--out", "run"
+    )
+
+
 def test_a_leak_exits_with_1(dembench, tmp_path):
     (tmp_path / "c.csv").write_text("source,label,subject,split\n1.mp4,a,p1,train\n2.mp4,a,p1,test\n")
     assert "p1 (train and test)" in dembench("curate", "c.csv", "--out", "r", exit_code=1)

@@ -70,7 +70,7 @@ for _command in app.commands.values():  # click would cut these off at the end o
 def main() -> None:
     # Otherwise OpenBLAS's idle threads spin for a tenth of a second after import.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
-    atexit.register(gc.freeze)  # saves a last collection
+    atexit.register(_skip_last_collection)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a letter of a name
     try:
@@ -92,6 +92,11 @@ def main() -> None:
             else "Check the path and its permissions."
         )
         _fail(f"{place}{error.strerror or error}. {fix}", 2)
+
+
+def _skip_last_collection() -> None:
+    if "torch" not in sys.modules:  # its compiler would report all that is left as leaked
+        gc.freeze()
 
 
 def _fail(message: str, exit_code: int) -> None:
