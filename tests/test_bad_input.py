@@ -41,8 +41,14 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, name):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it caps and reads memory as Linux does")
-def test_headers_that_claim_gigabytes_and_long_indents_cost_little():
-    rounds = {"clips.parquet": 5908, "curate.toml": 5244, "0.jpg": 5168, "face.png": 5264}
+def test_headers_that_claim_gigabytes_and_very_long_lines_get_a_short_error():
+    rounds = {
+        "clips.parquet": 5908,
+        "curate.toml": 5244,
+        "0.jpg": 5168,
+        "face.png": 5264,
+        "patterns.toml": 5058,
+    }
     script = Path(__file__).resolve().parents[1] / "perf" / "fuzz.py"
     for name, number in rounds.items():
         command = [sys.executable, script, "--rounds", "1", "--first", str(number), name]

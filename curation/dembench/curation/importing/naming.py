@@ -48,7 +48,7 @@ def label_lookup(
     """The class of each spelling, by `class_key`. With `closed`, only the usual classes exist."""
     classes = {name.casefold(): name for name in usual}
     if closed and (unknown := [name for name in given if name.casefold() not in classes]):
-        raise InputError(f"Unknown setting 'labels.{unknown[0]}'. The classes are: {examples(usual)}.")
+        raise InputError(f"Unknown setting 'labels.{unknown[0][:200]}'. The classes are: {examples(usual)}.")
     lookup = {class_key(each): name for name, spellings in usual.items() for each in (name, *spellings)}
     own: dict[str, str] = {}
     for name, spellings in given.items():
