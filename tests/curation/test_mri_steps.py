@@ -13,6 +13,7 @@ from dembench.core import InputError
 from dembench.core.release import Recording
 from dembench.core.task import Assignment, Task
 from dembench.curation.mri import ants_process
+from dembench.curation.mri.faults import ScanFault
 from dembench.curation.mri.motion import Motion
 from dembench.curation.mri.programs import run_program, scratch
 from dembench.curation.mri.quality import judge
@@ -128,4 +129,6 @@ def test_ants_starts_again_after_it_was_killed_and_gives_the_same_answer(tmp_pat
         assert align(fixed, moving, "Similarity").tolist() == first.tolist()
         with pytest.raises(RuntimeError):
             align(fixed, fixed.holding(0 * blob), "Similarity")
+        with pytest.raises(ScanFault, match="ValueError"):  # which must not pass for "no solution"
+            align(fixed, moving, "No such transform")
     assert (first @ (40, 40, 40, 1))[:3] == pytest.approx((44, 40, 40), abs=0.3)

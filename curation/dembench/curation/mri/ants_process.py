@@ -42,9 +42,12 @@ def run_ants(step: str, first: Volume, second: Volume, **options: Any) -> Floats
         status = process.wait()
         raise ScanFault("scan_failed", f"ANTs ended with status {status}, perhaps out of memory or time.")
     with np.load("found.npz") as found:
-        if "failure" in found:
-            raise RuntimeError(str(found["failure"]))
-        return np.asarray(found["result"])
+        if "result" in found:
+            return np.asarray(found["result"])
+        kind, failure = str(found["kind"]), str(found["failure"])
+    if kind == "RuntimeError":
+        raise RuntimeError(failure)
+    raise ScanFault("scan_failed", f"Preprocessing failed with {kind}: {failure}")
 
 
 @cache

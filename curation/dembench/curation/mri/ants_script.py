@@ -67,7 +67,7 @@ def _answer(step: str) -> None:
         with np.load("given.npz") as arrays:
             result = {"atropos": atropos, "align": align, "warp": warp}[step](arrays)
     except Exception as error:  # ANTs raises Exception itself
-        np.savez("found.npz", failure=str(error))
+        np.savez("found.npz", failure=str(error), kind=type(error).__name__)
     else:
         np.savez("found.npz", result=result)
 
