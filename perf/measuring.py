@@ -53,9 +53,8 @@ def looped_clip(source: Path, target: Path, seconds: float, height: int | None =
         stream = made.add_stream("libx264", rate, {"crf": "23"})
         stream.cctx.height = height or video.cctx.height
         stream.cctx.width = 2 * round(video.cctx.width * stream.cctx.height / video.cctx.height / 2)
-        stream.cctx.thread_type = (
-            "FRAME"  # as the ffmpeg command encodes; PyAV's default cuts frames into slices
-        )
+        # As the ffmpeg command encodes. PyAV's default cuts frames into slices.
+        stream.cctx.thread_type = "FRAME"
         for index, frame in enumerate(given.decode(video)):
             frame.pts, frame.time_base, frame.pict_type = index, 1 / rate, av.video.frame.PictureType.NONE
             made.mux(stream.encode(frame))

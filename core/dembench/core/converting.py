@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 WITHHELD = -1  # the class index of a recording whose label the release does not hold
 
 type Cut = Callable[[Stream], Stream]
-type Tensors = dict[str, "torch.Tensor"]
+type Tensors = dict[str, torch.Tensor]
 
 
 def to_pandas(release: Release, task: str | None = None) -> pd.DataFrame:

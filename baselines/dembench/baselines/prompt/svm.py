@@ -100,7 +100,7 @@ class SvmSolver:
                 now[up], at_top[up] = highs[up], -np.inf
             if step == room_down:
                 now[down], at_bottom[down] = lows[down], np.inf
-            # Keywords would cost more than the arithmetic.
+            # SciPy takes these by position, though its stubs do not say so.
             errors = saxpy(near, errors, count, -step)  # type: ignore[call-arg]
             errors = saxpy(self._row(places[down]).take(chosen), errors, count, step)  # type: ignore[call-arg]
 

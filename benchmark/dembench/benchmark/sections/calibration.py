@@ -110,9 +110,8 @@ def _ece(predicted: Floats, happened: Booleans, place: np.ndarray) -> float:
 
 def _bin(sample: Sample, rows: Booleans, predicted: Floats, happened: Booleans) -> Bin:
     sizes, share = sample.by_unit(rows), float(happened[rows].mean())
-    low, high = wilson(
-        np.array(share), sizes.sum() ** 2 / (sizes @ sizes)
-    )  # Kish's effective number of units
+    effective = sizes.sum() ** 2 / (sizes @ sizes)  # Kish's number of units
+    low, high = wilson(np.array(share), effective)
     observed = Estimate(share, min(float(low), share), max(float(high), share))
     return Bin(float(predicted[rows].mean()), observed, int(rows.sum()), int(np.count_nonzero(sizes)))
 

@@ -59,12 +59,12 @@ def _picture_track(container: av.container.OutputContainer, first: Picture, loss
     options["x264-params"] = "cpu-independent=1"  # with AVX-512, the same frames otherwise give varying files
     # The rate only gives the last frame a duration, since every frame has its own timestamp.
     track = container.add_stream("libx264", 30, options)
-    track.cctx.width, track.cctx.height, track.time_base = frame.width, frame.height, _TICK
     codec = track.cctx
-    codec.time_base = _TICK
+    codec.width, codec.height = frame.width, frame.height
+    track.time_base = codec.time_base = _TICK
     supported = {each.name for each in codec.codec.video_formats or ()}
     odd = frame.width % 2 or frame.height % 2
-    track.cctx.pix_fmt = frame.format.name if frame.format.name in supported and not odd else "yuv444p"
+    codec.pix_fmt = frame.format.name if frame.format.name in supported and not odd else "yuv444p"
     if not frame.format.is_rgb:
         codec.colorspace, codec.color_range = frame.colorspace, frame.color_range
     xx, xy, _, yx, yy, _ = first.view.to_stored
